@@ -26,7 +26,9 @@ def test_only_registered_classes_can_be_named_by_a_file(tmp_path):
     hdf5.save(tmp_path / "x.h5", Gmm.standard(1))
     with h5py.File(tmp_path / "x.h5", "r+") as file:
         del file["structure"]
-        file["structure"] = np.bytes_('{"type": "pathlib.Path", "fields": {}}')
+        structure = '{"type": "pathlib.Path", "fields": {}}'
+        file["structure"] = np.bytes_(structure)
+        file.attrs["checksum"] = np.bytes_(fingerprint(structure, []))
     with pytest.raises(EmorecError, match=r"x.h5: damaged.*pathlib.Path"):
         hdf5.load(tmp_path / "x.h5")
 

@@ -51,11 +51,9 @@ def measure(recipe: Recipe, names: list[str]) -> dict[str, tuple[float, float, f
         for clip in (study.dataset.utterances[i] for i in study.planner.test_clips(fold)):
             samples, rate = read_audio(clip.source)
             for number, name in enumerate(names):
-                features = model.extract(
-                    prepare(*ALTERATIONS[name](to_mono(samples), rate), model.sample_rate)
-                )
+                features = model.extract(prepare(*ALTERATIONS[name](to_mono(samples), rate), model.band.rate))
                 posteriors[number, rows[clip.id]] = model.posteriors([features], model.final)[0]
-                flagged[number] += model.is_unlike_training(features)
+                flagged[number] += model.unfamiliar(features) > 0.5
     same = (posteriors.argmax(axis=2) == clean.argmax(axis=1)).mean(axis=1)
     return {
         name: (

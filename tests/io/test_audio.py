@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from emorec.errors import AudioError, EmorecError
 from emorec.io import audio
-from emorec.io.audio import Source, checked_samples, find_audio, open_audio, read_audio
+from emorec.io.audio import Source, checked_samples, open_audio, read_audio
 
 RATE = 16000
 TIME = np.arange(6 * RATE) / RATE
@@ -342,13 +342,3 @@ def test_arrays_may_be_lists_and_have_channels_first_or_last():
 def test_bad_arrays_are_refused(samples, rate):
     with pytest.raises(AudioError):
         checked_samples(samples, rate)
-
-
-def test_find_audio_follows_links_but_not_in_circles(tmp_path):
-    for name in ("in/b.WAV", "in/a/c.mp3", "in/._b.wav", "in/.git/d.wav", "in/notes.txt", "out/e.flac"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    folder = tmp_path / "in"
-    (folder / "linked").symlink_to(tmp_path / "out")
-    (folder / "a" / "loop").symlink_to(folder)
-    assert find_audio(folder) == [folder / "a/c.mp3", folder / "b.WAV", folder / "linked/e.flac"]

@@ -187,7 +187,7 @@ def test_models_shrink_to_what_a_tiny_narrowband_corpus_can_fill(tmp_path):
     results = evaluate(table, tmp_path, str(tmp_path / "big.toml"))
     assert max(results.systems[0].facts["components"]) < 4
     assert np.isfinite(results.systems[0].posteriors).all()
-    assert emorec.load(tmp_path / "exp/big/final.h5").model.sample_rate == 8000
+    assert emorec.load(tmp_path / "exp/big/final.h5").model.band.rate == 8000
 
 
 def test_outside_scores_join_a_fusion(clean, table, tmp_path):

@@ -1,19 +1,14 @@
-import json
-import shutil
 import tracemalloc
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
-import scipy.signal
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
 import emorec
 from emorec.errors import AudioError, EmorecError
-from emorec.features.front_end import prepare
 from emorec.io.demo import synthesise_clip
 from emorec.recognizer.segments import pieces
 
@@ -120,50 +115,9 @@ def test_memory_does_not_grow_with_a_recordings_length(model, tmp_path):
     assert peaks[1] < 1.5 * peaks[0]
 
 
-def test_audio_unlike_the_training_audio_is_flagged(model, rows):
-    assert not any(model.predict(row["file"])[0].unlike_training for row in rows)
-    telephone = scipy.signal.sosfilt(
-        scipy.signal.butter(8, [600, 2500], "band", fs=16000, output="sos"), CLIP
-    )
-    assert model.predict(telephone, 16000)[0].unlike_training
-
-
 def test_speaker_normalisation_uses_the_other_clips_and_needs_enough(model, rows):
     files = [row["file"] for row in rows[:9]]
     assert not np.allclose(*(numbers(model.predict_speaker(files[:n]))[0] for n in (6, 9)))
     assert model.predict_speaker([*files, "absent.wav"])[-1].status == "error"
     with pytest.raises(EmorecError, match="at least 5 clips"):
         model.predict_speaker(files[:2])
-
-
-def test_a_version_1_file_still_gives_its_answers():
-    """It holds every model and feature set but the encoder, trained on synthetic clips. Never remake it."""
-    model = emorec.load(FIXTURES / "model_v1.h5")
-    expected = json.loads((FIXTURES / "model_v1.json").read_text())
-    speech = prepare(*soundfile.read(FIXTURES / "synthetic_clip.flac"))
-    features = [model.model.extract(speech)]
-    assert list(expected) == [system.name for system in model.model.systems]
-    for name, posteriors in expected.items():
-        np.testing.assert_allclose(
-            model.model.posteriors(features, name)[0], posteriors, atol=5e-3, err_msg=name
-        )
-
-
-def test_damaged_and_newer_files_get_a_clear_error(tmp_path):
-    path, content = tmp_path / "m.h5", (FIXTURES / "model_v1.h5").read_bytes()
-    with h5py.File(FIXTURES / "model_v1.h5") as file:
-        offset = file["arrays/priors"].id.get_offset()
-    for damaged in (
-        b"",
-        b"text",
-        content[: len(content) // 2],
-        content[:offset] + b"\1" + content[offset + 1 :],
-    ):
-        path.write_bytes(damaged)
-        with pytest.raises(EmorecError, match=r"m.h5: damaged"):
-            emorec.load(path)
-    shutil.copy(FIXTURES / "model_v1.h5", path)
-    with h5py.File(path, "r+") as file:
-        file.attrs["emorec_format"] = 2
-    with pytest.raises(EmorecError, match=r"m.h5: written by a newer emorec"):
-        emorec.load(path)

@@ -12,7 +12,6 @@ import numpy as np
 from emorec.errors import AudioError, EmorecError
 from emorec.evaluation.report import write_report
 from emorec.evaluation.results import FINAL, Results, Scored, write_tables
-from emorec.features.front_end import prepare
 from emorec.io.audio import read_audio
 from emorec.io.progress import progress
 from emorec.recipe import workdir
@@ -98,14 +97,14 @@ def evaluate_model(
 
     alone, together = np.full((2, len(clips), len(model.classes)), np.nan)
     by_speaker: dict[str | None, dict[int, Features]] = {}
-    trained_on, repeated, problems = set(model.audio_digests.astype(str)), set(), []
+    trained_on, repeated, problems = set(model.heard.digests.astype(str)), set(), []
     for index, clip in enumerate(progress(clips, "scoring")):
         try:
             samples, rate = read_audio(clip.source)
             if audio_digest(samples) in trained_on:
                 repeated.add(index)
                 continue
-            features = model.extract(prepare(samples, rate, model.sample_rate))
+            features = model.extract(model.band.prepare(samples, rate))
         except AudioError as error:
             problems.append(
                 str(error) if clip.source.location in str(error) else f"{describe(clip.source)}: {error}"

@@ -93,7 +93,7 @@ def predict(arguments: argparse.Namespace) -> None:
 
 def _files(name: str) -> list[str]:
     """A folder with no audio stays in the list, to get its own error row."""
-    from emorec.io.audio import find_audio
+    from emorec.io.audio_search import find_audio
 
     return [str(path) for path in (find_audio(Path(name)) if Path(name).is_dir() else [])] or [name]
 

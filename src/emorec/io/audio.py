@@ -6,7 +6,6 @@ Float files and arrays keep their own scale, which may pass 1: clipping would di
 import contextlib
 import functools
 import os
-import re
 import stat
 import subprocess
 import tempfile
@@ -31,11 +30,6 @@ MAX_RECORDING_SECONDS = 24 * 3600
 MAX_PIPE_BYTES = 2**32  # The most that a WAV can hold.
 MAX_OVERSHOOT_SECONDS = 0.5  # As Kaldi's extract-segments.
 BLOCK_SECONDS, MAX_BLOCK_SAMPLES = 4, 2**21
-AUDIO_NAME = re.compile(
-    r".+\.(3gp|aac|aif[cf]?|amr|au|caf|flac|m4a|mk[av]|mov|mp[34]|nist|og[ag]|opus|rf64"
-    r"|sph|w64|wave?|webm|wma|wv)",
-    re.IGNORECASE | re.DOTALL,
-)
 
 
 @stored
@@ -46,6 +40,7 @@ class Source:
     start: float = 0.0
     end: float | None = None
     pipe: bool = False
+    channel: int | None = None  # Counted from 1. None takes them all.
 
     @property
     def is_segment(self) -> bool:
@@ -145,7 +140,16 @@ class AudioStream:
 def read_audio(source: Source) -> tuple[np.ndarray, int]:
     """One clip as (n, channels) float32, and its rate."""
     with AudioStream(source) as stream:
-        return stream.clip(source.start, source.end), stream.rate
+        return one_channel(stream.clip(source.start, source.end), source.channel, stream.name), stream.rate
+
+
+def one_channel(samples: np.ndarray, channel: int | None, name: str) -> np.ndarray:
+    """(n, 1) from (n, channels), counting from 1. With no `channel`, all of them."""
+    if channel is None:
+        return samples
+    if not 1 <= channel <= samples.shape[1]:
+        raise AudioError(f"{name}: no channel {channel}; channels run from 1 to {samples.shape[1]}")
+    return samples[:, channel - 1 : channel]
 
 
 def open_audio(path: Path) -> AudioStream:
@@ -187,32 +191,6 @@ def checked_samples(samples: ArrayLike, rate: int) -> np.ndarray:
     if array.dtype.kind == "u":
         scaled -= 1
     return scaled
-
-
-def find_audio(folder: Path) -> list[Path]:
-    """The audio files in and below `folder`, sorted, without hidden ones."""
-
-    def fail(error: OSError) -> None:
-        raise EmorecError(f"{error.filename}: {error.strerror}")
-
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        here = Path(parent)
-        # A link back to a folder on the way here would lead round in circles.
-        above = [here, *here.parents[: len(here.parts) - len(folder.parts)]] if folders else []
-        folders[:] = [
-            name for name in folders if not is_hidden(name) and not any(map((here / name).samefile, above))
-        ]
-        found += [here / name for name in names if is_audio_name(name)]
-    return sorted(found)
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
-def is_audio_name(name: str) -> bool:
-    return not is_hidden(name) and AUDIO_NAME.fullmatch(name) is not None
 
 
 def _check_layout(frames: int, rate: int, channels: int) -> None:

@@ -4,7 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from emorec.errors import EmorecError
-from emorec.io.audio import Source, find_audio
+from emorec.io.audio import Source
+from emorec.io.audio_search import find_audio
 from emorec.io.corpus_kaldi import MARKER, read_kaldi_corpus, write_corpus
 from emorec.io.corpus_table import read_corpus_table
 from emorec.io.datadir import byte_order

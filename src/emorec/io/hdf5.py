@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from emorec.errors import EmorecError
 from emorec.io.atomic import write_bytes
 from emorec.stored import fingerprint, from_tree, to_tree
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save(path: Path, value: Any) -> None:
@@ -35,16 +36,18 @@ def save(path: Path, value: Any) -> None:
     write_bytes(path, image.getvalue())
 
 
-def load(path: Path) -> Any:
+def load(path: Path, migrations: Mapping[int, Callable[[Any], Any]] | None = None) -> Any:
+    """`migrations` take the structure of a model from the format that is their key to the next."""
     import h5py
 
     if not path.is_file():
         raise EmorecError(f"{path}: no such file")
-    arrays: list[np.ndarray] = []
+    arrays: dict[str, np.ndarray] = {}
 
-    def get_array(name: str) -> np.ndarray:
-        arrays.append(file[f"arrays{name}"][...])
-        return arrays[-1]
+    def read_array(node: dict[str, Any]) -> dict[str, Any]:
+        if list(node) == ["array"]:
+            arrays[node["array"]] = file[f"arrays{node['array']}"][...]
+        return node
 
     try:
         with h5py.File(path, "r", locking=False) as file:
@@ -55,9 +58,13 @@ def load(path: Path) -> Any:
                     f"{FORMAT_VERSION}). Upgrade emorec."
                 )
             structure = file["structure"][()].decode()
-            value = from_tree(json.loads(structure), get_array)
-            if file.attrs["checksum"].decode() != fingerprint(structure, arrays):
+            tree = json.loads(structure, object_hook=read_array)
+            if file.attrs["checksum"].decode() != fingerprint(structure, list(arrays.values())):
                 raise ValueError("wrong checksum")
+        if migrations and tree["type"] == "ModelFile":
+            for older in range(version, FORMAT_VERSION):
+                tree = migrations[older](tree)
+        value = from_tree(tree, arrays.__getitem__)
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError) as error:
         raise EmorecError(f"{path}: damaged, or not an emorec file ({error})") from error
     return value

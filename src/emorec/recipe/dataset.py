@@ -8,6 +8,7 @@ import numpy as np
 
 from emorec.errors import EmorecError
 from emorec.evaluation.folds import ALL_DATA, Folds, make_fold, on_both_sides, outer_sides
+from emorec.evaluation.heard import Heard
 from emorec.io.corpus import Utterance
 from emorec.recipe.inspection import Inspected, describe, working_rate
 from emorec.stored import stored
@@ -81,6 +82,9 @@ class Dataset:
         """A hash of each clip's id, speaker and audio. The label is left out: scoring must not need it."""
         texts = (ascii((u.id, u.speaker, str(audio))) for u, audio in zip(self.utterances, self.audio))
         return np.frombuffer(b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in texts), "<u8")
+
+    def heard(self, clips: np.ndarray) -> Heard:
+        return Heard(np.unique(self.digests[clips]))
 
     def overview(self) -> str:
         """Clips by speaker and class, and what a user should know before trusting a result."""

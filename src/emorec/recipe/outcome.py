@@ -9,7 +9,6 @@ from emorec.evaluation.results import FINAL, Results, Scored
 from emorec.features.profile import Profile
 from emorec.io import hdf5
 from emorec.models.novelty import fit_novelty
-from emorec.recipe.extraction import ORIGINAL
 from emorec.recipe.planner import Study
 from emorec.recognizer.model_file import ModelFile
 from emorec.systems.system import System, TrainedSystem, log_posteriors
@@ -68,7 +67,7 @@ def exported(study: Study, fold: Fold) -> ModelFile:
         systems.append(TrainedSystem(system.name, system.inputs, warp_gmm, fit, choice.calibration))
     return ModelFile(
         version=VERSION,
-        sample_rate=dataset.sample_rate,
+        band=study.band(fold),
         classes=dataset.classes,
         priors=np.bincount(dataset.labels[train], minlength=len(dataset.classes)) / len(train),
         systems=tuple(systems),
@@ -76,6 +75,6 @@ def exported(study: Study, fold: Fold) -> ModelFile:
         final_speaker_norm=experiment.final_speaker_norm,
         typical_seconds=float(np.median(dataset.speech_seconds[train])),
         long_seconds=float(np.percentile(dataset.seconds[train], 95)),
-        novelty=fit_novelty(np.array(list(study.features.read(Profile(), train, [ORIGINAL] * len(train))))),
-        audio_digests=np.unique(dataset.digests[train]),
+        novelty=fit_novelty(study.vectors(Profile(), fold, train)),
+        heard=dataset.heard(train),
     )

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 
 from emorec.evaluation.folds import Fold, Folds
+from emorec.features.band import Band
+from emorec.features.base import FeatureSet
 from emorec.features.profile import Profile
 from emorec.io import hdf5
 from emorec.recipe.dataset import Dataset
@@ -55,6 +57,13 @@ class Study:
         ]
         distinct = tuple(dict.fromkeys([(Profile(), ORIGINAL), *wanted]))
         return FeaturePlan(self.cache, self.dataset, self.feature_code, distinct)
+
+    def band(self, fold: Fold) -> Band:
+        return Band(self.dataset.sample_rate)
+
+    def vectors(self, feature_set: FeatureSet, fold: Fold, clips: np.ndarray) -> np.ndarray:
+        """(clips, D), as the fold's models see them."""
+        return np.array(list(self.features.read(feature_set, clips, [ORIGINAL] * len(clips))))
 
     def tasks(self) -> list[Task]:
         return list(self.planner.tasks.values())

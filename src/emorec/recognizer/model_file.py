@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from emorec.errors import EmorecError
+from emorec.evaluation.heard import Heard
+from emorec.features.band import Band
 from emorec.features.base import FeatureSet, Speech
 from emorec.features.profile import Profile
 from emorec.io import hdf5
 from emorec.models.novelty import Novelty
+from emorec.recognizer.migrations import MIGRATIONS
 from emorec.stored import stored
 from emorec.systems.catalogue import import_all
 from emorec.systems.system import TrainedSystem, log_posteriors
@@ -21,7 +24,7 @@ Features = dict[FeatureSet, np.ndarray]
 @stored
 class ModelFile:
     version: str  # Of the emorec that trained it.
-    sample_rate: int
+    band: Band
     classes: tuple[str, ...]
     priors: np.ndarray  # (classes,) shares of the training clips.
     systems: tuple[TrainedSystem, ...]  # Each after those whose scores it takes.
@@ -30,7 +33,7 @@ class ModelFile:
     typical_seconds: float  # The median speech in a training clip.
     long_seconds: float  # The 95th percentile of a training clip's whole length.
     novelty: Novelty
-    audio_digests: np.ndarray  # Of the training clips, so that they are never taken for test clips.
+    heard: Heard
 
     @functools.cached_property
     def feature_sets(self) -> list[FeatureSet]:
@@ -39,8 +42,8 @@ class ModelFile:
     def extract(self, speech: Speech) -> Features:
         return {feature_set: feature_set.extract(speech) for feature_set in self.feature_sets}
 
-    def is_unlike_training(self, clip: Features) -> bool:
-        return self.novelty.is_novel(clip[Profile()])
+    def unfamiliar(self, clip: Features) -> float:
+        return float(self.novelty.is_novel(clip[Profile()]))
 
     def posteriors(self, clips: Sequence[Features], final: str) -> np.ndarray:
         """(clips, classes) under equal priors. A speaker-normalised system takes them as one speaker's."""
@@ -61,7 +64,7 @@ class ModelFile:
 
 def read_model(path: Path) -> ModelFile:
     import_all()
-    model = hdf5.load(path)
+    model = hdf5.load(path, MIGRATIONS)
     if not isinstance(model, ModelFile):
         raise EmorecError(f"{path}: not a whole model. Use an experiment's final.h5, or `emorec train`.")
     return model

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from emorec.errors import AudioError, EmorecError, NoSpeechError
-from emorec.features.front_end import prepare
 from emorec.io import hdf5
-from emorec.io.audio import checked_samples, open_audio
+from emorec.io.audio import checked_samples, one_channel, open_audio
 from emorec.recognizer.model_file import Features, ModelFile, check_model_path, read_model
 from emorec.recognizer.segments import pieces
 
@@ -33,8 +32,12 @@ class Prediction:
     status: str  # ok, no_speech or error.
     emotion: str | None = None
     probabilities: dict[str, float] = dataclasses.field(default_factory=dict)
-    unlike_training: bool = False
+    unfamiliar: float = 0.0  # From 0 for audio like the training audio, to 1 for audio far from it.
     problem: str | None = None
+
+    @property
+    def unlike_training(self) -> bool:
+        return self.unfamiliar > 0.5
 
 
 Row = tuple[Prediction, Features | None]
@@ -121,8 +124,7 @@ class Recognizer:
 
     def _cut(self, file: str, blocks: Iterable[np.ndarray], rate: int, channel: int | None) -> Iterator[Row]:
         model, name = self.model, file or "the samples"
-        if channel is not None:
-            blocks = (_one_channel(block, channel, name) for block in blocks)
+        blocks = (one_channel(block, channel, name) for block in blocks)
         typical = min(max(model.typical_seconds, MIN_PIECE_SECONDS), MAX_PIECE_SECONDS)
         whole_up_to = min(max(2 * model.long_seconds, ALWAYS_WHOLE_SECONDS), 5 * MAX_PIECE_SECONDS)
         position, silence = 0, None
@@ -130,7 +132,7 @@ class Recognizer:
             row = Prediction(file, position / rate, (position + len(piece)) / rate, "no_speech")
             position += len(piece)
             try:
-                speech = prepare(piece, rate, model.sample_rate)
+                speech = model.band.prepare(piece, rate)
             except NoSpeechError:
                 silence = dataclasses.replace(silence or row, end=row.end)
                 continue
@@ -155,7 +157,7 @@ class Recognizer:
                     status="ok",
                     emotion=self.classes[weighted.argmax()],
                     probabilities=dict(zip(self.classes, (weighted / weighted.sum()).tolist())),
-                    unlike_training=self.model.is_unlike_training(features),
+                    unfamiliar=self.model.unfamiliar(features),
                 )
             labelled.append(row)
         return labelled
@@ -169,9 +171,3 @@ def load(path: str | os.PathLike[str]) -> Recognizer:
 def failure(audio: Audio, error: AudioError) -> Prediction:
     file = os.fspath(audio) if isinstance(audio, str | os.PathLike) else ""
     return Prediction(file, 0.0, 0.0, "error", problem=str(error))
-
-
-def _one_channel(block: np.ndarray, channel: int, name: str) -> np.ndarray:
-    if not 1 <= channel <= block.shape[1]:
-        raise AudioError(f"{name}: no channel {channel}; channels run from 1 to {block.shape[1]}")
-    return block[:, channel - 1 : channel]
