@@ -1,11 +1,14 @@
 """emorec's feature sets and models as scikit-learn estimators."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from emorec.api.features import extract, feature_set
 from emorec.errors import EmorecError
@@ -29,16 +32,35 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> "FeatureExtractor":
         return self
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags
 
     def transform(self, X: Any) -> Any:
-        arrays = [extract(clip, self.sample_rate, features=self.features) for clip in X]
-        return np.array(arrays) if feature_set(self.features).yields == "vector" else arrays
+        arrays = [extract(clip, self.sample_rate, features=self.features) for clip in _clips_of(X)]
+        if feature_set(self.features).yields == "vector":
+            return np.array(arrays)
+        self.set_output(transform="default")  # No table can hold frames, whatever a pipeline asks for.
+        return arrays
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        named: Any = feature_set(self.features)
-        return np.array(named.column_names(), dtype=object)
+        return np.array(feature_set(self.features).column_names(), dtype=object)
+
+
+def _clips_of(X: Any) -> Any:
+    """The clips in a list or a Series, in the one column of a table, or in the rows of a table of samples."""
+    if isinstance(X, str | os.PathLike):
+        raise EmorecError(f"{X}: FeatureExtractor takes a list of clips, and this is one path")
+    if len(getattr(X, "shape", ())) != 2:
+        return X
+    table = np.asarray(X)  # A DataFrame would yield its column names.
+    if table.shape[1] == 1:
+        return table[:, 0]
+    if table.dtype.kind not in "iuf":
+        raise EmorecError(f"FeatureExtractor takes one column of clips, and this table has {table.shape[1]}")
+    return table
 
 
 class EmotionClassifier(ClassifierMixin, BaseEstimator):
@@ -56,11 +78,13 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):
         self.calibrate = calibrate
 
     def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> "EmotionClassifier":
-        check_consistent_length(X, y, speakers)
         models = {name: cls for name, cls in catalogue.models().items() if cls.takes in ("frames", "vector")}
         self.model_ = build(one_of(models, self.model, "model"), self.options or {})
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        clips, everyone = self._checked(X, reset=True), np.arange(len(y))
+        check_consistent_length(clips, y, speakers)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        clips, everyone = self._checked(X), np.arange(len(labels))
         voices = everyone if speakers is None else np.unique(speakers, return_inverse=True)[1]
 
         def fit(rows: np.ndarray) -> Fit:
@@ -82,16 +106,18 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return np.exp(log_posteriors(self.fit_.score(self._checked(X), len(X)), self.calibration_))
+        check_is_fitted(self, "fit_")
+        clips = self._checked(X, reset=False)
+        return np.exp(log_posteriors(self.fit_.score(clips, len(clips)), self.calibration_))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _checked(self, X: Any) -> np.ndarray:
+    def _checked(self, X: Any, reset: bool) -> np.ndarray:
+        """Unless `reset`, the columns must be those of `fit`, in number, name and order."""
         if self.model_.takes == "vector":
-            return check_array(X, dtype=np.float32)
+            return validate_data(self, X, reset=reset, dtype=np.float32)
         clips = np.empty(len(X), object)
         for index, frames in enumerate(X):
             clips[index] = np.asarray(frames, np.float32)
@@ -99,6 +125,8 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):
                 raise EmorecError(
                     f"clip {index}: {self.model} takes a finite (frames, dimensions) array per clip"
                 )
+            named = frames if hasattr(frames, "columns") else clips[index]
+            validate_data(self, named, reset=reset and index == 0, skip_check_array=True)
         return clips
 
 

@@ -34,6 +34,11 @@ class FeatureSet:
         """Finite float32: (frames, dimensions), perhaps with no rows, or (dimensions,)."""
         raise NotImplementedError
 
+    def column_names(self) -> list[str]:
+        """A distinct name for each dimension, in order. Unless a set knows better, they are numbered."""
+        noise = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
+        return [f"{self.name}_{n + 1}" for n in range(self.extract(Speech(noise, 16000)).shape[-1])]
+
     def pinned(self) -> "FeatureSet":
         """This set, with anything that could change outside the project fixed to its present state."""
         return self

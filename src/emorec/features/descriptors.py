@@ -8,7 +8,7 @@ from emorec.features.base import FeatureSet, Speech
 from emorec.features.log_spectrum import floored_bands
 from emorec.features.pitch import track_pitch
 from emorec.features.spectrum import dct_matrix
-from emorec.features.temporal import delta
+from emorec.features.temporal import delta, with_deltas
 from emorec.stored import stored
 
 BANDS = 40
@@ -45,6 +45,9 @@ class Descriptors(FeatureSet):
 
     def extract(self, speech: Speech) -> np.ndarray:
         return np.concatenate(named_descriptors(speech, AS_FRAMES), axis=1)
+
+    def column_names(self) -> list[str]:
+        return with_deltas(AS_FRAMES, 2)
 
 
 def named_descriptors(speech: Speech, names: Iterable[str]) -> np.ndarray:

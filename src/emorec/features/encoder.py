@@ -15,6 +15,7 @@ import soxr
 
 from emorec.errors import EmorecError
 from emorec.features.base import FeatureSet, Speech
+from emorec.features.checkpoint import require_weights
 from emorec.features.whisper import Whisper
 from emorec.stored import stored
 
@@ -52,7 +53,7 @@ class Encoder(FeatureSet):
         return dataclasses.replace(self, revision=folder.name)
 
     def extract(self, speech: Speech) -> np.ndarray:
-        layers, device = _load(self)
+        layers, device, _, _ = _load(self)
         import torch
 
         samples = speech.samples if speech.rate == RATE else soxr.resample(speech.samples, speech.rate, RATE)
@@ -67,6 +68,15 @@ class Encoder(FeatureSet):
         groups = np.array_split(pooled, min(LAYER_GROUPS, len(pooled)))
         return np.concatenate([group.mean(axis=0) for group in groups])
 
+    def column_names(self) -> list[str]:
+        _, _, numbers, width = _load(self)
+        return [
+            f"layers{group[0]}to{group[-1]}_{statistic}_{unit + 1}"
+            for group in np.array_split(numbers, min(LAYER_GROUPS, len(numbers)))
+            for statistic in ("mean", "std")
+            for unit in range(width)
+        ]
+
 
 def _moments(frames: Any) -> Any:
     """(2, width): the mean and mean square. Frames are scaled to one length, so every layer counts alike."""
@@ -79,7 +89,8 @@ def _moments(frames: Any) -> Any:
 
 
 @functools.cache
-def _load(encoder: Encoder) -> tuple[Layers, str]:
+def _load(encoder: Encoder) -> tuple[Layers, str, range, int]:
+    """The pooled layers, their device, their numbers and their width."""
     model = encoder.model
     folder = _checked_folder(model, encoder.revision)
     import torch
@@ -93,6 +104,7 @@ def _load(encoder: Encoder) -> tuple[Layers, str]:
         if kind not in ("whisper", *WAV2VEC_TYPES):
             raise EmorecError(f"{model}: its type is {kind}, not whisper or {' or '.join(WAV2VEC_TYPES)}")
         blocks = config["encoder_layers" if kind == "whisper" else "num_hidden_layers"]
+        width = config["d_model" if kind == "whisper" else "hidden_size"]
         first, last = round(encoder.from_depth * blocks), round(encoder.to_depth * blocks)
         if kind == "whisper":
             layers: Layers = Whisper(config, folder / WEIGHTS, last, device, dtype).layers
@@ -100,7 +112,12 @@ def _load(encoder: Encoder) -> tuple[Layers, str]:
             layers = _wav2vec(folder, device, dtype)
     except (OSError, ValueError, KeyError, SafetensorError) as error:
         raise EmorecError(f"{model}: cannot load the encoder: {error!r}") from error
-    return lambda samples: itertools.islice(layers(samples), first, last + 1), device
+    return (
+        lambda samples: itertools.islice(layers(samples), first, last + 1),
+        device,
+        range(first, last + 1),
+        width,
+    )
 
 
 def _has_bfloat16(device: str) -> bool:
@@ -115,7 +132,16 @@ def _has_bfloat16(device: str) -> bool:
 def _wav2vec(folder: Path, device: str, dtype: Any) -> Layers:
     from transformers import AutoModel
 
-    network = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
+    network, report = AutoModel.from_pretrained(
+        folder,
+        use_safetensors=True,
+        trust_remote_code=False,
+        ignore_mismatched_sizes=True,  # So that the report names them.
+        output_loading_info=True,
+    )
+    missing = set(report["missing_keys"]) - {"masked_spec_embed"}  # Only training uses that one.
+    misshapen = [key if isinstance(key, str) else key[0] for key in report["mismatched_keys"]]
+    require_weights(folder / WEIGHTS, missing, misshapen)
     network.to(device, dtype).eval()
 
     def layers(samples: Any) -> Iterable[Any]:

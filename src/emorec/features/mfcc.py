@@ -69,6 +69,15 @@ class Mfcc(FeatureSet):
             frames /= np.maximum(frames.std(axis=0), 1e-3)
         return frames
 
+    def column_names(self) -> list[str]:
+        statics = ["energy" if self.use_energy else "c0", *(f"c{n}" for n in range(1, self.num_ceps))]
+        names = temporal.with_deltas(statics, self.deltas)
+        if self.sdc:
+            names += [f"sdc{block + 1}_{name}" for block in range(temporal.SDC_BLOCKS) for name in statics]
+        if len(self.warps) == 1:
+            return names
+        return [f"warp{warp:g}_{name}" for warp in self.warps for name in names]
+
     def statics(self, speech: Speech) -> tuple[np.ndarray, np.ndarray]:
         """The (frames, warps * num_ceps) cepstra of every frame, and the (frames,) energies."""
         rate = speech.rate

@@ -1,6 +1,7 @@
 """Spectro-temporal modulation: how strongly the log spectrum ripples, across frequency and in time."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -24,7 +25,7 @@ PADDING_FRAMES = 30
 class Modulation(FeatureSet):
     """The log mean and the relative deviation of each Gabor filter's envelope.
 
-    The layout is (2, 2 * rates + 2, spectral filters): each rate falling and rising in frequency, then the
+    The layout is (2, 2 * rates + 2, spectral filters): each rate rising and falling in frequency, then the
     spectral filters alone, without and with their mean removed.
     """
 
@@ -51,6 +52,15 @@ class Modulation(FeatureSet):
         summaries.append(_summary(np.stack([ripples, moving])))
         return np.concatenate(summaries, axis=1).ravel()
 
+    def column_names(self) -> list[str]:
+        motions = [f"{way}{rate:g}hz" for rate in RATES for way in ("rising", "falling")]
+        return [
+            f"{'ripple' if rippled else 'level'}{size}_band{centre:.0f}_{motion}_{statistic}"
+            for statistic in ("log_mean", "relative_std")
+            for motion in (*motions, "static", "moving")
+            for size, rippled, centre in _filter_places()
+        ]
+
 
 def _summary(outputs: np.ndarray) -> np.ndarray:
     envelopes = np.abs(outputs)
@@ -58,17 +68,22 @@ def _summary(outputs: np.ndarray) -> np.ndarray:
     return np.stack([np.log(mean), envelopes.std(axis=-1) / mean])
 
 
+def _filter_places() -> Iterator[tuple[int, bool, float]]:
+    """Each spectral filter's width or period in mel bands, whether it ripples, and its centre."""
+    for size, rippled in [(width, False) for width in LEVEL_WIDTHS] + [(p, True) for p in RIPPLE_PERIODS]:
+        places = int(np.clip(round(BANDS / (2 * size * WINDOW_SHARE)), 3, 12))
+        for centre in (np.arange(places) + 0.5) * BANDS / places - 0.5:
+            yield size, rippled, centre
+
+
 @functools.cache
 def _spectral_filters() -> np.ndarray:
     """(filters, BANDS) complex: Gaussian windows along the mel axis, bare or with a ripple of zero mean."""
     filters = []
-    for size, rippled in [(width, False) for width in LEVEL_WIDTHS] + [(p, True) for p in RIPPLE_PERIODS]:
-        deviation = size * WINDOW_SHARE
-        places = int(np.clip(round(BANDS / (2 * deviation)), 3, 12))
-        for centre in (np.arange(places) + 0.5) * BANDS / places - 0.5:
-            distance = np.arange(BANDS) - centre
-            window = np.exp(-0.5 * (distance / deviation) ** 2)
-            window /= window.sum()
-            wave = np.exp(2j * np.pi * distance / size)
-            filters.append(window * (wave - window @ wave) if rippled else window)
+    for size, rippled, centre in _filter_places():
+        distance = np.arange(BANDS) - centre
+        window = np.exp(-0.5 * (distance / (size * WINDOW_SHARE)) ** 2)
+        window /= window.sum()
+        wave = np.exp(2j * np.pi * distance / size)
+        filters.append(window * (wave - window @ wave) if rippled else window)
     return np.array(filters, np.complex64)

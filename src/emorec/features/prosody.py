@@ -38,6 +38,10 @@ class Prosody(FeatureSet):
             row[1:] = contour_shapes(tracks[start:stop][voiced[start:stop]]).ravel()
         return rows
 
+    def column_names(self) -> list[str]:
+        tracks = ["pitch", "energy", *(f"mfcc{n + 1}" for n in range(CEPSTRA * self.cepstra))]
+        return ["duration", *(f"{track}_dct{n}" for track in tracks for n in range(COEFFICIENTS))]
+
 
 def contour_shapes(tracks: np.ndarray) -> np.ndarray:
     """(contours, 6): the leading DCT-II coefficients of (frames, contours), over the root of `frames`.

@@ -3,11 +3,13 @@
 import numpy as np
 
 from emorec.features.base import FeatureSet, Speech
-from emorec.features.descriptors import descriptors, named_descriptors
+from emorec.features.descriptors import NAMES, descriptors, named_descriptors
 from emorec.features.pitch import track_pitch
+from emorec.features.temporal import with_deltas
 from emorec.stored import stored
 
 QUANTILES = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
+STATISTICS = ("mean", "std", *(f"p{100 * share:.0f}" for share in QUANTILES), "p75_p25", "p90_p10")
 
 # Gains that bring the contours, and then their deltas, to about the same spread.
 COVARYING = {"pitch": 6, "periodicity": 4, "energy": 0.6, "flux": 0.3} | {f"c{n}": 0.4 for n in range(1, 11)}
@@ -33,6 +35,14 @@ class Voicing(FeatureSet):
         parts = [_distribution(rows[:, kind]) if kind.sum() > 1 else whole for kind in (voiced, ~voiced)]
         return np.concatenate([*parts, whole]).ravel()
 
+    def column_names(self) -> list[str]:
+        return [
+            f"{kind}_{track}_{statistic}"
+            for kind in ("voiced", "unvoiced", "all")
+            for statistic in STATISTICS
+            for track in with_deltas(NAMES, 2)
+        ]
+
 
 def _distribution(rows: np.ndarray) -> np.ndarray:
     """(11, contours) from (contours, frames): mean, deviation, quantiles, and two ranges between those."""
@@ -56,6 +66,10 @@ class Covariance(FeatureSet):
         logarithm = (axes * np.log(variances + VARIANCE_FLOOR)) @ axes.T
         return logarithm[np.triu_indices(len(axes))].astype(np.float32)
 
+    def column_names(self) -> list[str]:
+        tracks = with_deltas(COVARYING, 2)
+        return [f"{one}_by_{other}" for row, one in enumerate(tracks) for other in tracks[row:]]
+
 
 @stored
 class Course(FeatureSet):
@@ -72,3 +86,12 @@ class Course(FeatureSet):
         windows = np.maximum(1 - np.abs(distances), 0) * weights
         means = windows @ frames / windows.sum(axis=1, keepdims=True)
         return np.concatenate([means, means - weights @ frames / weights.sum()], dtype=np.float32).ravel()
+
+    def column_names(self) -> list[str]:
+        return [
+            f"stretch{stretch + 1}_{track}_{measure}{reference}"
+            for reference in ("", "_less_clip")
+            for stretch in range(STRETCHES)
+            for measure in ("level", "slope", "unrest")
+            for track in FOLLOWED
+        ]

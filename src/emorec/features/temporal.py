@@ -1,11 +1,14 @@
 """Filters along time for (frames, dimensions) arrays: RASTA, deltas and shifted deltas."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from emorec.jit import kernel
 
 SDC_SHIFT = 3
 SDC_BLOCKS = 7
+DELTA_PREFIXES = ("", "delta_", "delta2_", "delta3_")
 
 
 @kernel
@@ -33,6 +36,11 @@ def delta(x: np.ndarray) -> np.ndarray:
         for d in range(x.shape[1]):
             y[t, d] = (ahead1[d] - back1[d] + 2 * (ahead2[d] - back2[d])) / 10
     return y
+
+
+def with_deltas(names: Collection[str], orders: int) -> list[str]:
+    """The names of some columns, and then of each order of their deltas."""
+    return [prefix + name for prefix in DELTA_PREFIXES[: orders + 1] for name in names]
 
 
 def shifted_deltas(x: np.ndarray) -> list[np.ndarray]:

@@ -19,7 +19,7 @@ class TurnLevel(FeatureSet):
         return functionals.functionals(smoothed(np.hstack([statics, temporal.delta(statics)]))).ravel()
 
     def column_names(self) -> list[str]:
-        tracks = [*contours.NAMES, *(f"delta_{name}" for name in contours.NAMES)]
+        tracks = temporal.with_deltas(contours.NAMES, 1)
         return [f"{track}_{functional}" for track in tracks for functional in functionals.NAMES]
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from emorec.features.checkpoint import require_weights
+
 HOP = 160
 WINDOW = 400
 RANGE_IN_DECADES = 8.0
@@ -27,11 +29,13 @@ class Whisper:
         self.dtype = dtype
         self.weights = {}
         with safe_open(weights, "pt") as file:
-            for key in file.keys():  # noqa: SIM118 (not a dict)
-                name = key.partition("encoder.")[2]
-                if name and not (name.startswith("layers.") and int(name.split(".")[1]) >= depth):
-                    exact = "layer_norm" in name or "embed_positions" in name
-                    self.weights[name] = file.get_tensor(key).to(device, torch.float32 if exact else dtype)
+            keys = {key.partition("encoder.")[2]: key for key in file.keys()}  # noqa: SIM118 (not a dict)
+            shapes = _weight_shapes(config, depth)
+            found = {name: file.get_slice(keys[name]).get_shape() for name in shapes if name in keys}
+            require_weights(weights, shapes.keys() - keys, [n for n in found if found[n] != shapes[n]])
+            for name in shapes:
+                kind = torch.float32 if "layer_norm" in name or "embed_positions" in name else dtype
+                self.weights[name] = file.get_tensor(keys[name]).to(device, kind)
         # Laid out once for the processor's bfloat16 units, which would otherwise redo it for every clip.
         self.packed = device == "cpu" and dtype == torch.bfloat16
         for name, weight in self.weights.items():
@@ -86,6 +90,19 @@ class Whisper:
 
         gain, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return layer_norm(x, gain.shape, gain, bias).to(self.dtype)
+
+
+def _weight_shapes(config: dict[str, Any], depth: int) -> dict[str, list[int]]:
+    """Every tensor that the first `depth` blocks need."""
+    width, inner = config["d_model"], config["encoder_ffn_dim"]
+    block = {f"self_attn.{part}_proj": [width, width] for part in ("q", "k", "v", "out")}
+    block |= {"fc1": [inner, width], "fc2": [width, inner]}
+    block |= {"self_attn_layer_norm": [width], "final_layer_norm": [width]}
+    modules = {"conv1": [width, config["num_mel_bins"], 3], "conv2": [width, width, 3]}
+    modules |= {f"layers.{index}.{name}": shape for index in range(depth) for name, shape in block.items()}
+    shapes = {f"{name}.weight": shape for name, shape in modules.items()}
+    shapes |= {f"{name}.bias": shape[:1] for name, shape in modules.items() if not name.endswith("k_proj")}
+    return shapes | {"embed_positions.weight": [config["max_source_positions"], width]}
 
 
 def slaney_banks(bands: int) -> np.ndarray:

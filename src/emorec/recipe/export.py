@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -66,20 +65,11 @@ def export_features(
     return problems
 
 
-def column_names(feature_set: Any, count: int) -> list[str]:
-    if hasattr(feature_set, "column_names"):
-        return feature_set.column_names()
-    return [f"{feature_set.name}_{number}" for number in range(1, count + 1)]
-
-
 def _write_csv(
     path: Path, feature_set: FeatureSet, utterances: Sequence[Utterance], vectors: Iterator[np.ndarray]
 ) -> None:
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8", errors="surrogateescape") as file:
         writer = CsvWriter(file)
-        for number, (u, (vector,)) in enumerate(zip(utterances, vectors)):
-            if number == 0:
-                writer.writerow(
-                    ["utt", "file", "speaker", "emotion", *column_names(feature_set, len(vector))]
-                )
+        writer.writerow(["utt", "file", "speaker", "emotion", *feature_set.column_names()])
+        for u, (vector,) in zip(utterances, vectors):
             writer.writerow([u.id, u.source.location, u.speaker or "", u.emotion, *vector])
