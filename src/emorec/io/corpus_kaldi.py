@@ -1,5 +1,6 @@
 """A corpus as a Kaldi data directory."""
 
+import dataclasses
 import hashlib
 import itertools
 import os
@@ -12,11 +13,13 @@ from emorec.io.audio import Source, header_seconds
 from emorec.io.datadir import DataDir, byte_order, is_key
 from emorec.io.datadir_checks import check_tables
 from emorec.io.problems import Problems
-from emorec.io.utterance import NO_SPEAKER, SPLITS, Utterance, class_name, escape, unescape, utterance_id
+from emorec.io.speakers import without_placeholders
+from emorec.io.utterance import SPLITS, Utterance, class_name, escape, unescape, utterance_id
 
 MARKER = ".emorec-corpus"
 LINKS = ".emorec-links"
 NO_VALUE = "="  # No text escapes to this.
+FIELDS = {"utt2emo": "emotion", "utt2fold": "fold", "utt2split": "split", "utt2corpus": "corpus"}
 # What Kaldi would take for a command, an offset or a range, or lose from a line of wav.scp.
 MISREAD_PATH = re.compile(r"[|\x00-\x1f]|(:\d+|\]|\s)$")
 
@@ -25,7 +28,7 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
     problems = Problems(path)
     data = DataDir.read(path, problems)
     # Features are computed afresh, so whatever else the directory holds need not be in order.
-    used = ("utt2spk", "utt2emo", "utt2fold", "utt2split", "utt2gender", "utt2to_end", "spk2gender")
+    used = ("utt2spk", *FIELDS, "utt2gender", "utt2to_end", "spk2gender")
     tables = {name: table for name, table in data.tables.items() if name in (*used, "wav.scp", "segments")}
     check_tables(DataDir(tables, data.lines), problems, required=("utt2emo", "wav.scp"))
     for key, split in tables.get("utt2split", {}).items():
@@ -45,13 +48,13 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
         token = tables.get(table, {}).get(key, NO_VALUE)
         return None if token == NO_VALUE else unescape(token)
 
-    speakers = {key: unescape(speaker) for key, speaker in tables["utt2spk"].items()}
-    has_speakers = any(key != speaker for key, speaker in tables["utt2spk"].items())
-    if has_speakers and any(speaker.startswith(NO_SPEAKER) for speaker in tables["utt2spk"].values()):
-        # Each such clip would pass for a speaker, and put its voice on both sides of a fold.
-        raise EmorecError(f"{path}: it combines clips that have speaker ids with clips that have none")
-    keeps_ids = not has_speakers or _sorts_by_speaker({key: escape(name) for key, name in speakers.items()})
-    keeps_labels = (path / MARKER).exists()
+    # Kaldi's way to say that a speaker is unknown is to name it after the utterance.
+    speakers = {
+        key: None if keys == [speaker] else unescape(speaker)
+        for speaker, keys in data.spk2utt.items()
+        for key in keys
+    }
+    is_ours = (path / MARKER).exists()
     utterances = []
     for key, speaker in speakers.items():
         recording, start, end = (
@@ -62,16 +65,24 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
         emotion = field("utt2emo", key) or ""
         utterances.append(
             Utterance(
-                id=key if keeps_ids else utterance_id(speaker, key),
+                id=key,
                 source=Source(location, float(start), None if to_end else float(end), pipe),
-                emotion=emotion if keeps_labels else class_name(emotion),
-                speaker=speaker if has_speakers else None,
+                emotion=emotion if is_ours else class_name(emotion),
+                speaker=speaker,
                 gender=field("utt2gender", key) or field("spk2gender", tables["utt2spk"][key]),
                 fold=field("utt2fold", key),
                 split=SPLITS.get((field("utt2split", key) or "").lower()),
+                corpus=field("utt2corpus", key),
             )
         )
-    return utterances
+    utterances = utterances if is_ours else without_placeholders(utterances)
+    if _sorts_by_speaker(_utt2spk(utterances)):
+        return utterances
+    return [dataclasses.replace(clip, id=utterance_id(clip.speaker, clip.id)) for clip in utterances]
+
+
+def _utt2spk(clips: list[Utterance]) -> dict[str, str]:
+    return {clip.id: clip.id if clip.speaker is None else escape(clip.speaker) for clip in clips}
 
 
 def _location(value: str) -> tuple[str, bool]:
@@ -85,10 +96,10 @@ def _location(value: str) -> tuple[str, bool]:
 def write_corpus(utterances: Iterable[Utterance], data_dir: Path) -> None:
     """Writes a valid Kaldi data directory, from which `read_corpus` gives the same list back."""
     clips = list(utterances)
-    speakers = {clip.id: clip.id if clip.speaker is None else escape(clip.speaker) for clip in clips}
+    speakers = _utt2spk(clips)
     _check_writable(clips, speakers, data_dir)
     tables = {"utt2spk": speakers}
-    for name, field in (("utt2emo", "emotion"), ("utt2fold", "fold"), ("utt2split", "split")):
+    for name, field in FIELDS.items():
         if any(getattr(clip, field) for clip in clips):
             tables[name] = {clip.id: escape(getattr(clip, field) or "", "-") or NO_VALUE for clip in clips}
     genders = {speakers[clip.id]: clip.gender or NO_VALUE for clip in clips}
@@ -136,9 +147,7 @@ def _check_writable(clips: list[Utterance], speakers: dict[str, str], data_dir: 
     for earlier, key in itertools.pairwise(["", *sorted(clip.id for clip in clips)]):
         if not is_key(key) or key == earlier:
             problems.add(f"the id {key!r} is {'used twice' if is_key(key) else 'not a Kaldi key'}")
-    if len({clip.speaker is None for clip in clips}) > 1:
-        problems.add("some utterances have a speaker and others have none")
-    elif not _sorts_by_speaker(speakers):
+    if not _sorts_by_speaker(speakers):
         problems.add("the ids do not sort by speaker; make them with utterance_id")
     problems.raise_if_any()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from emorec.io.audio import MAX_CLIP_SECONDS, Source
 from emorec.io.problems import Problems
+from emorec.io.speakers import Mention, identify, is_nobody, renamed, without_placeholders
 from emorec.io.tables import Row, read_table
 from emorec.io.utterance import GENDERS, SPLITS, Utterance, class_name, utterance_id
 
@@ -47,6 +48,7 @@ SYNONYMS = {
     "end": ("end time", "stop", "end (s)", "end (sec)", "end (seconds)", "end time (s)"),
     "fold": (),
     "split": (),
+    "corpus": (),
 }
 CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+[.,]?\d*(?:[eE][-+]?\d+)?|[.,]\d+)(?:\s*s)?", re.ASCII)
 GROUPED = re.compile(r"\d{1,3}(?P<mark>[,.'\s])\d{3}(?!(?P=mark))[.,]\d+")  # 1,234.5 or 1.234,5
@@ -68,7 +70,7 @@ def read_corpus_table(path: Path) -> list[Utterance]:
 
     clips: dict[Source, tuple[int, Utterance]] = {}
     for row in rows:
-        for column in ("file", "emotion", "speaker", "fold", "split"):
+        for column in ("file", "emotion", "speaker", "fold", "split", "corpus"):
             if column in columns and not row[column]:
                 problems.add(f"the {column} is empty", row.line)
         split = SPLITS.get(row.get("split", "").lower())
@@ -84,18 +86,20 @@ def read_corpus_table(path: Path) -> list[Utterance]:
         speaker = unicodedata.normalize("NFC", row.get("speaker", "")) or None
         name += f"/{source.start}-{source.end or 'end'}" if source.is_segment else ""
         gender, fold = GENDERS.get(row.get("gender", "").lower()), class_name(row.get("fold", "")) or None
-        clip = Utterance(
-            utterance_id(speaker, name), source, class_name(row["emotion"]), speaker, gender, fold, split
-        )
+        emotion, corpus = class_name(row["emotion"]), class_name(row.get("corpus", "")) or None
+        clip = Utterance(utterance_id(speaker, name), source, emotion, speaker, gender, fold, split, corpus)
         line, earlier = clips.setdefault(source, (row.line, clip))
-        for field in ("emotion", "speaker", "gender", "fold", "split"):
+        for field in ("emotion", "speaker", "gender", "fold", "split", "corpus"):
             if (here := getattr(clip, field)) != (there := getattr(earlier, field)):
                 problems.add(
                     f"the same clip as line {line}, but its {field} is {here!r}, not {there!r}", row.line
                 )
     _check_speaker_spellings(rows, problems)
     problems.raise_if_any()
-    return [clip for _, clip in clips.values()]
+    found = without_placeholders([clip for _, clip in clips.values()])
+    mentions = [Mention(0, clip.corpus or "", clip.speaker or "", apart=True) for clip in found]
+    people = identify(set(mentions))
+    return [renamed(clip, people.get(mention)) for clip, mention in zip(found, mentions)]
 
 
 def _locate(folder: Path, written: str) -> tuple[str, str, bool]:
@@ -152,10 +156,12 @@ def _span(row: Row, decimal_comma: bool, problems: Problems) -> tuple[float, flo
 
 def _check_speaker_spellings(rows: list[Row], problems: Problems) -> None:
     """`Anna` and `anna` taken for two speakers would put one voice on both sides of a fold."""
-    spellings: dict[str, dict[str, int]] = {}
+    spellings: dict[tuple[str, str], dict[str, int]] = {}
     for row in rows:
         speaker = unicodedata.normalize("NFC", row.get("speaker", ""))
-        spellings.setdefault(class_name(speaker), {}).setdefault(speaker, row.line)
+        if not is_nobody(speaker):
+            key = class_name(row.get("corpus", "")), class_name(speaker)
+            spellings.setdefault(key, {}).setdefault(speaker, row.line)
     for lines in spellings.values():
         first, *others = lines
         for other in others:

@@ -12,6 +12,12 @@ SPLITS = dict.fromkeys(
 SPLITS |= dict.fromkeys(("test", "testing"), "test")
 NO_SPEAKER = "clip@"  # Starts the id of a clip that has no speaker.
 GENDERS = {"m": "m", "male": "m", "man": "m", "f": "f", "female": "f", "woman": "f"}
+PLACEHOLDER = re.compile(
+    r"[-?.*/_\u2013\u2014\s]+|[#<(\[]?(n[/.]?a\.?|n/d|nan|nat|null|nil|none|unk|unknown|undefined|unspecified"
+    r"|missing|empty|blank|tbd|todo|not[ _](available|applicable|known|given|set))[>)\]]?|\\n"
+    r"|#(value!|ref!|name\?|div/0!|null!|num!|nv)|k\.a|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]"
+    r"|desconhecid[oa]|onbekend|nieznany|неизвестно|未知|不明"
+)
 
 
 @stored
@@ -23,6 +29,7 @@ class Utterance:
     gender: str | None = None  # "m" or "f".
     fold: str | None = None  # The fold in which it is tested.
     split: str | None = None  # "train" or "test".
+    corpus: str | None = None  # From a `corpus` column, or the name of its table among several.
 
 
 def utterance_id(speaker: str | None, name: str) -> str:
@@ -54,3 +61,8 @@ def class_name(label: str) -> str:
     """The one spelling of a label, whatever its case and spacing. `sad.` is `sad`, and `1.0` is `1`."""
     name = " ".join(unicodedata.normalize("NFKC", label).lower().split())
     return re.sub(r"^(-?\d+)\.0+$|(?<=\w)\.$", r"\1", name)
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a `class_name` is what people and programs write where a value is missing."""
+    return PLACEHOLDER.fullmatch(name) is not None
