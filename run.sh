@@ -70,7 +70,7 @@ fi
 if wanted 1 "prepare and validate the data"; then
   prepare=(python "$recipe/local/prepare_data.py")
   [ "$allow_pipes" = false ] || prepare+=(--allow-pipes)
-  "${prepare[@]}" "$corpus" "$work/data"
+  "${prepare[@]}" "$corpus" "$work/data" || { step retire_results; exit 1; }
   step validate_data
 fi
 if wanted 2 "folds"; then step make_folds; fi

@@ -20,11 +20,11 @@ ENVIRONMENT = os.environ | {
 }
 
 
-def make_rows(folder, speakers=4, takes=3, styles=("angry", "neutral", "sad"), rate=16000):
+def make_rows(folder, speakers=4, takes=3, styles=("angry", "neutral", "sad"), rate=16000, first_voice=0):
     """Writes synthetic clips, and gives a row of a corpus table for each."""
     folder.mkdir(parents=True, exist_ok=True)
     rows = []
-    for voice in range(speakers):
+    for voice in range(first_voice, first_voice + speakers):
         for style in styles:
             for take in range(takes):
                 path = folder / f"v{voice}_{style}_{take}.wav"

@@ -34,7 +34,10 @@ def desk(rows, tmp_path):
     for script in ROOT.glob("*.sh"):
         shutil.copy(script, tmp_path)
     write_table(tmp_path / "clips.csv", rows)
-    write_table(tmp_path / "other_clips.csv", make_rows(tmp_path / "recordings", speakers=2, rate=22050))
+    write_table(
+        tmp_path / "other_clips.csv",
+        make_rows(tmp_path / "recordings", speakers=2, rate=22050, first_voice=4),
+    )
     shutil.copy(rows[0]["file"], tmp_path / "clip.wav")
     speech = np.concatenate([soundfile.read(row["file"])[0] for row in rows[:12]])
     soundfile.write(tmp_path / "call.wav", np.column_stack([speech, speech[::-1]]), 16000)

@@ -16,7 +16,8 @@ from emorec.version import VERSION
 if TYPE_CHECKING:
     from emorec.api.estimators import EmotionClassifier, FeatureExtractor
     from emorec.api.features import extract
-    from emorec.api.training import evaluate, evaluate_model, train
+    from emorec.api.scoring import evaluate_model
+    from emorec.api.training import evaluate, train
     from emorec.recognizer.recognizer import Prediction, Recognizer, load
 
 __version__ = VERSION
@@ -37,7 +38,8 @@ __all__ = [
 _MODULES = {
     "api.estimators": ("EmotionClassifier", "FeatureExtractor"),
     "api.features": ("extract",),
-    "api.training": ("evaluate", "evaluate_model", "train"),
+    "api.scoring": ("evaluate_model",),
+    "api.training": ("evaluate", "train"),
     "recognizer.recognizer": ("Prediction", "Recognizer", "load"),
 }
 

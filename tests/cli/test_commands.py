@@ -112,7 +112,7 @@ def test_a_saved_model_scores_as_its_fold_did_and_never_on_its_own_clips(command
 
 
 def test_one_corpus_tests_another_through_a_label_map(command, table, tmp_path):
-    other = make_rows(tmp_path / "other", speakers=2, takes=2, styles=("angry", "happy", "sad"), rate=8000)
+    other = make_rows(tmp_path / "other", 2, 2, ("angry", "happy", "sad"), rate=8000, first_voice=4)
     other = write_table(
         tmp_path / "other.csv", [r | {"emotion": r["emotion"].replace("angry", "Wut")} for r in other]
     )

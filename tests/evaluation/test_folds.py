@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,16 +9,21 @@ from emorec.errors import EmorecError
 from emorec.io.audio import Source
 from emorec.io.corpus import Utterance
 from emorec.recipe.dataset import Dataset
+from emorec.recipe.folding import make_folds
 from emorec.recipe.inspection import Inspected
 
 
-def folds_of(speakers, emotions, digests=None, within=False, shared=False, drop=False, **columns):
+def folds_of(
+    speakers, emotions, digests=None, within=False, shared=False, drop=False, sources=None, **columns
+):
+    sources = sources or [Source(f"/{i}.wav") for i in range(len(speakers))]
     utterances = [
-        Utterance(f"{s}-{i:04}", Source(f"/{i}.wav"), e, s, **{k: v[i] for k, v in columns.items()})
+        Utterance(f"{s}-{i:04}", sources[i], e, s, **{k: v[i] for k, v in columns.items()})
         for i, (s, e) in enumerate(zip(speakers, emotions))
     ]
     inspected = [Inspected(digest, 16000, 1, 1) for digest in digests or map(str, range(len(speakers)))]
-    return Dataset.of(utterances, inspected, drop).folds(True, within, shared)
+    with mock.patch.object(Dataset, "prints", lambda data: [np.zeros(0, np.uint32)] * len(data.utterances)):
+        return make_folds(Dataset.of(utterances, inspected, [], drop), True, within, shared, drop)
 
 
 @given(st.integers(0, 999), st.integers(2, 30))
@@ -62,12 +69,34 @@ def test_a_split_column_gives_one_fold():
 
 def test_identical_audio_is_refused_only_across_a_fold():
     digests = [str(i) for i in range(80)]
-    digests[1] = digests[0]
+    digests[2] = digests[0]
     assert len(folds_of(SPEAKERS, EMOTIONS, digests).all_data.train) == 80
     digests[70] = digests[0]
-    with pytest.raises(EmorecError, match=r"(?s)/0.wav = /1.wav = /70.wav.*--drop-duplicates"):
+    with pytest.raises(EmorecError, match=r"(?s)/0.wav shares audio with /2.wav, /70.wav.*--drop-duplicates"):
         folds_of(SPEAKERS, EMOTIONS, digests)
     assert len(folds_of(SPEAKERS, EMOTIONS, digests, drop=True).all_data.train) == 78
+
+
+@given(st.integers(0, 999), st.sampled_from(["abcdef", "ab"]))
+def test_no_stretch_of_a_file_is_on_both_sides_of_any_fold(seed, names):
+    rng = np.random.default_rng(seed)
+    starts = np.cumsum(rng.uniform(0.5, rng.uniform(1.5, 6), 90))
+    sources = [Source("/talk.wav", start, start + 2) for start in starts]
+    speakers = sorted(rng.choice(list(names), 90).tolist())
+    overlapping = np.abs(starts[:, None] - starts) < 1.95
+    for fold in folds_of(speakers, list("xy") * 45, sources=sources, drop=True).tested:
+        assert fold.test.tolist() == [i for i in range(90) if speakers[i] == fold.name]
+        for train, test in [(fold.train, fold.test), *fold.inner_lists()]:
+            assert len(train)
+            assert not overlapping[np.ix_(train, test)].any()
+
+
+def test_neighbouring_segments_and_other_channels_share_nothing():
+    sources = [Source("/call.wav", i % 40, i % 40 + 1.01, channel=1 + i // 40) for i in range(80)]
+    assert len(folds_of(SPEAKERS, EMOTIONS, sources=sources).tested[0].train) == 60
+    sources[0] = Source("/call.wav", 0, 1)
+    with pytest.raises(EmorecError, match=r"\(from 0 s\) shares audio with /call.wav \(channel 2, from 0 s"):
+        folds_of(SPEAKERS, EMOTIONS, sources=sources)
 
 
 @pytest.mark.parametrize(

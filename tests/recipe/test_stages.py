@@ -106,11 +106,9 @@ def test_a_change_redoes_exactly_what_depends_on_it(rows, tmp_path):
     experiment.write_text(experiment.read_text().replace("rank = 2", "rank = 1"))
     assert kinds(redone()) == {"models/Isv", "scores", "choices", "models/Fusion"}
 
-    rows[-1]["emotion"] = "angry"  # In the test list, so only the fold of all data trains on it.
+    rows[-1]["emotion"] = "angry"  # In the test list, so nothing trains on it.
     new = redone()
-    assert not any(name.startswith(("audio", "features")) for name, _ in new)
-    count = [sum(name.startswith("models/Isv") for name, _ in files) for files in (new, everything)]
-    assert 0 < count[0] <= 4 < count[1]
+    assert kinds(new) == {"folds"} < kinds(everything)
 
     soundfile.write(rows[0]["file"], synthesise_clip(0, "angry", 99), 16000)
     assert kinds(redone()) >= {"audio", "features/mfcc", "models/Ubm", "scores"}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from emorec.errors import EmorecError
+from emorec.features.band import Band
 from emorec.features.base import FeatureSet
 from emorec.features.front_end import prepare
 from emorec.io.audio import Source, checked_samples
@@ -26,7 +27,7 @@ def extract(
     if working_rate not in (8000, 16000):
         raise EmorecError(f"working_rate is {working_rate}, and must be 8000 or 16000")
     if isinstance(audio, str | os.PathLike):
-        speech = read_speech(Source(os.fspath(audio)), working_rate)
+        speech = read_speech(Source(os.fspath(audio)), Band(working_rate))
     elif sample_rate is None:
         raise EmorecError("samples need their sample_rate")
     else:

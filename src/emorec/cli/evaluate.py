@@ -15,7 +15,13 @@ CORPUS_HELP = (
     "a table (CSV, TSV or xlsx) with the columns file,speaker,emotion and optionally start,end and fold "
     "or split; a folder per class; or a Kaldi data directory with utt2emo. Several are joined"
 )
-FOR_SAVED_MODELS = ("speaker_norm", "drop_duplicates", "allow_pipes")
+FOR_SAVED_MODELS = (
+    "speaker_norm",
+    "drop_duplicates",
+    "distinct_speakers",
+    "allow_shared_speakers",
+    "allow_pipes",
+)
 
 
 def add_commands(commands: Any) -> None:

@@ -6,10 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from emorec.errors import EmorecError
+from emorec.evaluation.leaks import Overlaps
+from emorec.evaluation.shortcuts import Shortcut
+from emorec.features.band import Band
 from emorec.io.corpus import Utterance
 from emorec.stored import stored
 
 ALL_DATA = "all-data"
+FIXED_TEST_SET = "a fixed test set"
 INNER_FOLDS = 3
 MAX_SPEAKERS_LEFT_OUT_SINGLY = 12
 SPEAKER_FOLDS = 5
@@ -32,6 +36,7 @@ class Fold:
     train: np.ndarray  # Indices of clips.
     test: np.ndarray
     inner: np.ndarray  # For each training clip, the inner fold that holds it out.
+    band: Band
 
     def inner_lists(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The training and the held-out clips of each inner fold."""
@@ -44,12 +49,19 @@ class Folds:
     protocol: str  # In words, for the report.
     tested: tuple[Fold, ...]
     all_data: Fold
+    shortcuts: tuple[Shortcut, ...] = ()
+    notes: tuple[str, ...] = ()  # What was left out of the training sides, and why.
+
+    @property
+    def final(self) -> Fold:
+        """The one whose model is kept. That model never learns from a fixed test set."""
+        return self.tested[0] if self.protocol.startswith(FIXED_TEST_SET) else self.all_data
 
 
 def outer_sides(
     utterances: Sequence[Utterance], audio: np.ndarray, within_speaker: bool
 ) -> tuple[str, list[Side]]:
-    """The protocol in words, and the two sides of each fold. `audio` is equal for identical clips."""
+    """The protocol in words, and the two sides of each fold. `audio` is equal for clips that share any."""
     speakers = np.array([u.speaker or "" for u in utterances])
     names = np.unique(speakers)
     if within_speaker:
@@ -59,7 +71,7 @@ def outer_sides(
         test = np.array([u.split == "test" for u in utterances])
         if not test.any():
             raise EmorecError("the split column names no test clip")
-        return "a fixed test set", [("test", ~test, test)]
+        return FIXED_TEST_SET, [("test", ~test, test)]
     if any(u.fold for u in utterances):
         protocol, folds = "the corpus's own folds", np.array([u.fold or "" for u in utterances])
     elif not names[-1]:
@@ -88,16 +100,21 @@ def _within_speakers(speakers: np.ndarray, emotions: np.ndarray, audio: np.ndarr
             yield f"{speaker}-{part + 1}", own & (parts != part), parts == part
 
 
-def make_fold(side: Side, utterances: Sequence[Utterance], audio: np.ndarray, usable: np.ndarray) -> Fold:
-    """A clip that cannot be used leaves the training side, but stays in the test list, as an error."""
-    name, train, test = side[0], np.flatnonzero(side[1] & usable), np.flatnonzero(side[2])
+def inner_folds(
+    train: np.ndarray, utterances: Sequence[Utterance], overlaps: Overlaps
+) -> tuple[np.ndarray, np.ndarray]:
+    """The training list, and each of its clips' inner fold. No audio is in two of those."""
     emotions = np.array([utterances[i].emotion for i in train.tolist()])
-    if len(np.unique(audio[train])) < INNER_FOLDS:
-        raise EmorecError(
-            f"fold {name} leaves {len(train)} clips to train on; it needs {INNER_FOLDS} different ones"
-        )
     speakers = np.array([utterances[i].speaker or "" for i in train.tolist()])
-    return Fold(name, train, test, inner_parts(emotions, speakers, audio[train]))
+    audio = overlaps.groups(train)
+    if len(np.unique(audio)) >= INNER_FOLDS:
+        return train, inner_parts(emotions, overlaps.groups(train, speakers), audio)
+    # Overlapping windows chain a whole recording together. It is cut in three, without the clips at the cuts.
+    parts = np.full(len(utterances), -1)
+    in_time = sorted(train, key=lambda i: (utterances[i].source.location, utterances[i].source.start))
+    for part, clips in enumerate(np.array_split(in_time, INNER_FOLDS)):
+        parts[clips[~overlaps.touching(parts >= 0)[clips]]] = part
+    return np.flatnonzero(parts >= 0), parts[parts >= 0]
 
 
 def inner_parts(labels: np.ndarray, speakers: np.ndarray, audio: np.ndarray) -> np.ndarray:
@@ -120,10 +137,8 @@ def _stratified(labels: np.ndarray, groups: np.ndarray, count: int) -> np.ndarra
     return parts if parts.min() < parts.max() else groups % count
 
 
-def on_both_sides(folds: Sequence[Fold], keys: np.ndarray, inner: bool) -> list[str]:
-    """The keys, other than "", that a fold has on both its sides, or with `inner` in two inner folds."""
+def on_both_sides(folds: Sequence[Fold], keys: np.ndarray) -> list[str]:
+    """The keys, other than "", that a fold has on both its sides."""
     names, codes = np.unique(keys, return_inverse=True)
-    pairs = [(fold.train, fold.test) for fold in folds]
-    pairs += [pair for fold in folds for pair in fold.inner_lists()] if inner else []
-    shared = {code for train, test in pairs for code in np.intersect1d(codes[train], codes[test])}
+    shared = {code for fold in folds for code in np.intersect1d(codes[fold.train], codes[fold.test])}
     return [str(names[code]) for code in sorted(shared) if names[code]]

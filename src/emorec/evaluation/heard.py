@@ -1,10 +1,39 @@
-"""What a model keeps of its training audio, so that none of it is ever taken for a test clip."""
+"""What a model keeps of its training clips, so that none of them is ever taken for a test clip."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from emorec.evaluation.overlap import shared_audio
 from emorec.stored import stored
 
 
 @stored
 class Heard:
     digests: np.ndarray  # Of each clip's samples.
+    speakers: np.ndarray | None = None  # Digests of their ids.
+    prints: np.ndarray | None = None  # The clips' audio prints, end to end.
+    print_ends: np.ndarray | None = None
+
+    @staticmethod
+    def of(digests: np.ndarray, speakers: Iterable[str | None], prints: Sequence[np.ndarray]) -> "Heard":
+        voices = np.array(sorted({_digest(speaker) for speaker in speakers if speaker}), "S")
+        return Heard(np.unique(digests), voices, np.concatenate(prints), np.cumsum([len(p) for p in prints]))
+
+    def has_audio(self, digests: Sequence[str], prints: Sequence[np.ndarray]) -> np.ndarray:
+        """A mask of the clips that share a stretch of audio with a training clip."""
+        found = np.isin(np.array(digests, "S"), self.digests)
+        if self.prints is not None and self.print_ends is not None:
+            found[shared_audio(prints, np.split(self.prints, self.print_ends[:-1]))[:, 0]] = True
+        return found
+
+    def voices_among(self, speakers: Iterable[str | None]) -> list[str]:
+        known = set() if self.speakers is None else set(self.speakers.tolist())
+        return sorted({speaker for speaker in speakers if speaker and _digest(speaker) in known})
+
+
+def _digest(speaker: str) -> bytes:
+    """`Anna` is `anna`, and `03` is `3`."""
+    spelling = "".join(speaker.casefold().split()).lstrip("0")
+    return hashlib.sha256(spelling.encode(errors="surrogateescape")).hexdigest()[:16].encode()

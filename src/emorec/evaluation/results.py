@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from emorec.evaluation import metrics
+from emorec.evaluation.shortcuts import Shortcut
 from emorec.io.atomic import write_text
 from emorec.io.corpus import Utterance
 from emorec.io.tables import CsvWriter
@@ -37,6 +38,8 @@ class Results:
     utterances: Sequence[Utterance]  # The test clips.
     systems: Sequence[Scored]  # The last is `final`.
     problems: Sequence[str]  # The file and the cause, for each clip that could not be used.
+    shortcuts: Sequence[Shortcut] = ()
+    notes: Sequence[str] = ()
 
     @functools.cached_property
     def labels(self) -> np.ndarray:
@@ -52,7 +55,13 @@ class Results:
 
     @property
     def chance(self) -> float:
-        return 100 / len(set(self.labels))
+        """A guess among the model's classes, whichever of them the test clips have."""
+        return 100 / len(self.classes)
+
+    @property
+    def findings(self) -> list[str]:
+        """What a reader must know to trust the figures."""
+        return [*(str(shortcut) for shortcut in self.shortcuts if shortcut.is_telling), *self.notes]
 
     @functools.cached_property
     def resampled(self) -> dict[str, np.ndarray]:
@@ -94,7 +103,7 @@ class Results:
                 f"{name:<{width}}  {row['ua']:5.1f}  {row['ua_low']:5.1f} to {row['ua_high']:5.1f}"
                 f" {row['wa']:5.1f}  {cllr:>5}  {row['protocol']}"
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"note: {finding}" for finding in self.findings)])
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

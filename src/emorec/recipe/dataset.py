@@ -1,4 +1,4 @@
-"""A corpus after inspection, as the arrays that later stages index, and stage 2: its folds."""
+"""A corpus after inspection, as the arrays that later stages index."""
 
 import functools
 import hashlib
@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from emorec.errors import EmorecError
-from emorec.evaluation.folds import ALL_DATA, Folds, make_fold, on_both_sides, outer_sides
 from emorec.evaluation.heard import Heard
 from emorec.io.corpus import Utterance
-from emorec.recipe.inspection import Inspected, describe, working_rate
+from emorec.recipe.inspection import Inspected, describe, read_prints
 from emorec.stored import stored
 
 MAX_CLASSES = 100
@@ -22,27 +21,47 @@ ITEMS_SHOWN = 20
 class Dataset:
     utterances: tuple[Utterance, ...]
     digests: np.ndarray  # Of each clip's samples, as bytes; empty where the clip is unusable.
+    rates: np.ndarray
     seconds: np.ndarray
     speech_seconds: np.ndarray
-    sample_rate: int
+    levels: np.ndarray
+    bandwidths: np.ndarray
+    codings: np.ndarray
     problems: tuple[str, ...]
+    notes: tuple[str, ...]
+    # The audio prints are large, and few steps need them: their files, and each clip's place in those.
+    print_files: tuple[str, ...]
+    print_rows: np.ndarray
 
     @staticmethod
     def of(
-        utterances: Sequence[Utterance], inspected: Sequence[Inspected], drop_duplicates: bool
+        utterances: Sequence[Utterance],
+        inspected: Sequence[Inspected],
+        print_files: Sequence[str],
+        drop_duplicates: bool,
     ) -> "Dataset":
         problems = tuple(clip.problem for clip in inspected if clip.problem)
         if 2 * len(problems) > len(inspected):
             raise EmorecError(
                 f"{len(problems)} of {len(inspected)} clips cannot be used:\n{listed(problems)}"
             )
-        kept = list(range(len(inspected)))
-        if drop_duplicates:
-            kept = sorted({inspected[i].digest or i: i for i in reversed(kept)}.values())
-        audio, rates, seconds, speech_seconds, _ = map(np.array, zip(*(inspected[i] for i in kept)))
-        rate = working_rate(np.percentile(rates[rates > 0], 50, method="higher"))
+        kept, notes = _distinct(utterances, inspected) if drop_duplicates else (range(len(inspected)), [])
+        digests, rates, seconds, speech_seconds, levels, bandwidths, codings, _, _ = map(
+            np.array, zip(*(inspected[i] for i in kept))
+        )
         dataset = Dataset(
-            tuple(utterances[i] for i in kept), audio.astype("S"), seconds, speech_seconds, rate, problems
+            utterances=tuple(utterances[i] for i in kept),
+            digests=digests.astype("S"),
+            rates=rates,
+            seconds=seconds,
+            speech_seconds=speech_seconds,
+            levels=levels,
+            bandwidths=bandwidths,
+            codings=codings.astype("S"),
+            problems=problems,
+            notes=tuple(notes),
+            print_files=tuple(print_files),
+            print_rows=np.array(kept),
         )
         if not 2 <= len(dataset.classes) <= MAX_CLASSES:
             raise EmorecError(
@@ -80,11 +99,27 @@ class Dataset:
     @functools.cached_property
     def identities(self) -> np.ndarray:
         """A hash of each clip's id, speaker and audio. The label is left out: scoring must not need it."""
-        texts = (ascii((u.id, u.speaker, str(audio))) for u, audio in zip(self.utterances, self.audio))
+        audio = zip(self.audio.tolist(), self.rates.tolist())
+        texts = (ascii((u.id, u.speaker, sound)) for u, sound in zip(self.utterances, audio))
         return np.frombuffer(b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in texts), "<u8")
 
+    @property
+    def traits(self) -> dict[str, np.ndarray]:
+        """What tells of the recording and its editing, more than of the speaker's state."""
+        return {
+            "bandwidth": self.bandwidths,
+            "coding": self.codings,
+            "level": self.levels,
+            "duration": self.seconds,
+        }
+
+    def prints(self) -> list[np.ndarray]:
+        prints = read_prints(self.print_files)
+        return [prints[row] for row in self.print_rows]
+
     def heard(self, clips: np.ndarray) -> Heard:
-        return Heard(np.unique(self.digests[clips]))
+        prints = self.prints()
+        return Heard.of(self.digests[clips], self.speaker_names[clips], [prints[i] for i in clips])
 
     def overview(self) -> str:
         """Clips by speaker and class, and what a user should know before trusting a result."""
@@ -102,36 +137,36 @@ class Dataset:
                     f"note: class {name} has only one speaker ({names[column.argmax()]}), so a model "
                     "cannot tell the emotion from the voice"
                 )
+        lines += [f"note: {note}" for note in self.notes]
         if self.problems:
             lines.append(f"note: {len(self.problems)} clips cannot be used, and count as errors in a test:")
             lines.append(listed(self.problems))
         return "\n".join(lines)
 
-    def folds(self, evaluate: bool, within_speaker: bool, allow_shared_speakers: bool) -> Folds:
-        """Refuses folds that would let a model meet its test audio or, unless allowed, its test speakers."""
-        protocol, sides = outer_sides(self.utterances, self.audio, within_speaker) if evaluate else ("", [])
-        everything = (ALL_DATA, np.ones_like(self.usable), np.zeros_like(self.usable))
-        folds = [make_fold(side, self.utterances, self.audio, self.usable) for side in [*sides, everything]]
-        if copies := on_both_sides(folds, self.audio, inner=True):
-            sets = [
-                " = ".join(describe(self.utterances[i].source) for i in np.flatnonzero(self.audio == digest))
-                for digest in copies[: ITEMS_SHOWN + 1]
-            ]
-            raise EmorecError(
-                f"identical audio lies on both sides of a fold ({len(copies)} recordings):\n{listed(sets)}\n"
-                "Remove the copies, or pass --drop-duplicates to keep the first of each."
+
+def _distinct(utterances: Sequence[Utterance], inspected: Sequence[Inspected]) -> tuple[list[int], list[str]]:
+    """One of each set of identical clips, or none where their labels conflict; and notes that say so."""
+    copies: dict[str | int, list[int]] = {}
+    for index, clip in enumerate(inspected):
+        copies.setdefault(clip.digest or index, []).append(index)
+    kept, conflicts, repeats = [], [], 0
+    for clips in copies.values():
+        if len({utterances[i].emotion for i in clips}) > 1:
+            conflicts.append(
+                " = ".join(f"{describe(utterances[i].source)} ({utterances[i].emotion})" for i in clips)
             )
-        if not within_speaker and (shared := on_both_sides(folds, self.speaker_names, inner=False)):
-            if not allow_shared_speakers:
-                raise EmorecError(
-                    f"the folds have these speakers on both sides: {', '.join(shared[:ITEMS_SHOWN])}. "
-                    "That overstates the accuracy on new speakers. Remove the fold or split column, or pass "
-                    "--allow-shared-speakers for a speaker-dependent figure."
-                )
-            protocol += ", speaker-dependent"
-        elif not any(self.speaker_names):
-            protocol += ", speakers unknown"
-        return Folds(protocol, tuple(folds[:-1]), folds[-1])
+        else:
+            # A copy that is marked for testing stays, so that the test set keeps its clips.
+            kept.append(next((i for i in clips if utterances[i].split == "test"), clips[0]))
+            repeats += len(clips) - 1
+    conflicting = (
+        f"{len(conflicts)} recordings are left out, since their copies' labels conflict:\n{listed(conflicts)}"
+    )
+    if not kept:
+        raise EmorecError(conflicting)
+    return sorted(kept), [f"{repeats} identical copies are left out"] * bool(repeats) + [conflicting] * bool(
+        conflicts
+    )
 
 
 def listed(items: Sequence[str]) -> str:

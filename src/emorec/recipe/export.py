@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from emorec.errors import AudioError, EmorecError
+from emorec.features.band import Band
 from emorec.features.base import FeatureSet
 from emorec.features.front_end import active_blocks
 from emorec.features.mfcc import Mfcc
@@ -34,7 +35,7 @@ def export_features(
     def extracted() -> Iterator[tuple[str, np.ndarray]]:
         for utterance in progress(utterances, "features"):
             try:
-                speech = read_speech(utterance.source, rate)
+                speech = read_speech(utterance.source, Band(rate))
             except AudioError as error:
                 problems.append(str(error))
                 continue

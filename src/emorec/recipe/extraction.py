@@ -8,8 +8,8 @@ import numpy as np
 
 from emorec.errors import AudioError
 from emorec.features.augment import augmented
+from emorec.features.band import Band
 from emorec.features.base import FeatureSet, Speech
-from emorec.features.front_end import prepare
 from emorec.io.archives import Entry, read_entries, read_scp, write_archive
 from emorec.io.audio import Source, read_audio
 from emorec.recipe.dataset import Dataset
@@ -21,12 +21,12 @@ ORIGINAL = "original"
 SECONDS_PER_BLOCK = 120
 
 
-def read_speech(source: Source, rate: int, digest: str | None = None) -> Speech:
+def read_speech(source: Source, band: Band, digest: str | None = None) -> Speech:
     samples, own_rate = read_audio(source)
     try:
         if digest is not None and audio_digest(samples) != digest:
             raise AudioError("it has changed since stage 1. Run again from there")
-        return prepare(samples, own_rate, rate)
+        return band.prepare(samples, own_rate)
     except AudioError as error:
         raise type(error)(f"{describe(source)}: {error}") from error
 
@@ -36,6 +36,7 @@ class FeaturePlan:
     cache: str
     dataset: Dataset
     code: str
+    band: Band
     wanted: tuple[tuple[FeatureSet, str], ...]  # Each with ORIGINAL or the name of an augmentation.
 
     @functools.cached_property
@@ -47,7 +48,7 @@ class FeaturePlan:
 
     @functools.cached_property
     def keys(self) -> dict[tuple[FeatureSet, str], str]:
-        return {pair: fingerprint(self.code, self.dataset.sample_rate, pair) for pair in self.wanted}
+        return {pair: fingerprint(self.code, self.band, pair) for pair in self.wanted}
 
     @functools.cached_property
     def entries(self) -> Callable[[FeatureSet, str], dict[str, Entry]]:
@@ -88,10 +89,7 @@ class FeaturePlan:
         if (block, copy) not in self._speech:
             data = self.dataset
             self._speech[block, copy] = (
-                [
-                    read_speech(data.utterances[i].source, data.sample_rate, data.audio[i])
-                    for i in self.blocks[block]
-                ]
+                [read_speech(data.utterances[i].source, self.band, data.audio[i]) for i in self.blocks[block]]
                 if copy == ORIGINAL
                 else [augmented(speech, copy) for speech in self._block_speech(block, ORIGINAL)]
             )

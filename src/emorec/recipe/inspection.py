@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import json
 import os
 import shlex
 from collections.abc import Sequence
@@ -13,8 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emorec.errors import AudioError
-from emorec.features.front_end import prepare
-from emorec.io.atomic import write_text
+from emorec.features.band import working_rate
+from emorec.features.front_end import prepare, to_mono
+from emorec.features.landmarks import audio_print
+from emorec.features.traits import bandwidth, level
+from emorec.io import hdf5
 from emorec.io.audio import Source, read_audio
 from emorec.recipe.tasks import Task, blocks, code_fingerprint
 from emorec.stored import fingerprint, stored
@@ -27,12 +29,11 @@ class Inspected(NamedTuple):
     rate: int = 0
     seconds: float = 0.0
     speech_seconds: float = 0.0
+    level: float = 0.0
+    bandwidth: float = 0.0
+    coding: str = ""
     problem: str = ""
-
-
-def working_rate(rate: float) -> int:
-    """Audio without the band from 4 to 8 kHz is analysed at 8 kHz."""
-    return 16000 if rate >= 16000 else 8000
+    unread: bool = False  # The cause may lie outside the file, so each run tries again.
 
 
 def audio_digest(samples: np.ndarray) -> str:
@@ -40,19 +41,38 @@ def audio_digest(samples: np.ndarray) -> str:
 
 
 def describe(source: Source) -> str:
-    return source.location + (f" (from {source.start:g} s)" if source.is_segment else "")
+    parts = [f"channel {source.channel}"] * bool(source.channel) + [
+        f"from {source.start:g} s"
+    ] * source.is_segment
+    return f"{source.location} ({', '.join(parts)})" if parts else source.location
 
 
-def inspect(source: Source) -> Inspected:
+def inspect(source: Source) -> tuple[Inspected, np.ndarray]:
+    """With the clip's audio print."""
+    nothing = np.zeros(0, np.uint32)
     try:
         samples, rate = read_audio(source)
     except AudioError as error:
-        return Inspected(problem=str(error))
+        return Inspected(problem=str(error), unread=True), nothing
     try:
         speech = prepare(samples, rate, working_rate(rate))
     except AudioError as error:
-        return Inspected(problem=f"{describe(source)}: {error}")
-    return Inspected(audio_digest(samples), rate, len(samples) / rate, len(speech.samples) / speech.rate)
+        return Inspected(problem=f"{describe(source)}: {error}"), nothing
+    mono, lengths = to_mono(samples), (len(samples) / rate, len(speech.samples) / speech.rate)
+    coding = f"{_format(source)}, {rate} Hz, {samples.shape[1]} channels"
+    found = Inspected(audio_digest(samples), rate, *lengths, level(mono, rate), bandwidth(mono, rate), coding)
+    return found, audio_print(mono, rate)
+
+
+def _format(source: Source) -> str:
+    import soundfile
+
+    with (
+        contextlib.suppress(soundfile.LibsndfileError),
+        soundfile.SoundFile(os.fsencode(source.location)) as file,
+    ):
+        return f"{file.format} {file.subtype}"
+    return "other"
 
 
 def file_state(source: Source) -> str:
@@ -76,16 +96,14 @@ class InspectionPlan:
 
     @staticmethod
     def of(cache: Path, ids: Sequence[str], sources: Sequence[Source]) -> "InspectionPlan":
-        code = code_fingerprint(
-            "io/audio.py", "io/decoders.py", "features/front_end.py", "recipe/inspection.py"
-        )
+        code = code_fingerprint("io/audio.py", "io/decoders.py", "features/*.py", "recipe/inspection.py")
         runs = [tuple(sources[i] for i in run) for run in blocks(ids, [1 / CLIPS_PER_BLOCK] * len(ids))]
         return InspectionPlan(
             str(cache), tuple((fingerprint(code, *map(file_state, run)), run) for run in runs)
         )
 
     def tasks(self) -> list[Task]:
-        paths = [Path(self.cache, "audio", f"{key}.json") for key, _ in self.blocks]
+        paths = [Path(self.cache, "audio", f"{key}.h5") for key, _ in self.blocks]
         return [
             Task(path, 1, key, functools.partial(_inspect_block, sources, path))
             for path, (key, sources) in zip(paths, self.blocks)
@@ -95,8 +113,19 @@ class InspectionPlan:
         pass
 
     def results(self) -> tuple[Inspected, ...]:
-        return tuple(Inspected(*row) for task in self.tasks() for row in json.loads(task.output.read_bytes()))
+        return tuple(Inspected(*row) for task in self.tasks() for row in hdf5.load(task.output)[0])
+
+    def forget_failures(self) -> None:
+        for task in self.tasks():
+            if task.output.exists() and any(Inspected(*row).unread for row in hdf5.load(task.output)[0]):
+                task.output.unlink()
+
+
+def read_prints(files: Sequence[str]) -> list[np.ndarray]:
+    blocks = (hdf5.load(Path(file)) for file in files)
+    return [one for _, prints, ends in blocks for one in np.split(prints, ends[:-1])]
 
 
 def _inspect_block(sources: Sequence[Source], path: Path) -> None:
-    write_text(path, json.dumps([inspect(source) for source in sources]))
+    rows, prints = zip(*map(inspect, sources))
+    hdf5.save(path, (rows, np.concatenate(prints), np.cumsum([len(one) for one in prints])))

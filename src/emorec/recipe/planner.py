@@ -48,7 +48,7 @@ class Study:
         return Planner(self)
 
     @functools.cached_property
-    def features(self) -> FeaturePlan:
+    def features(self) -> dict[Band, FeaturePlan]:
         wanted = [
             (feature_set, copy)
             for system in self.experiment.systems
@@ -56,14 +56,19 @@ class Study:
             for copy in (ORIGINAL, *system.augment)
         ]
         distinct = tuple(dict.fromkeys([(Profile(), ORIGINAL), *wanted]))
-        return FeaturePlan(self.cache, self.dataset, self.feature_code, distinct)
+        bands = [fold.band for fold in (self.folds.final, *self.folds.tested)]
+        if any(self.experiment.protocol(s.name) == "optimistic" for s in self.experiment.systems):
+            bands.append(self.folds.all_data.band)
+        return {
+            band: FeaturePlan(self.cache, self.dataset, self.feature_code, band, distinct) for band in bands
+        }
 
     def band(self, fold: Fold) -> Band:
-        return Band(self.dataset.sample_rate)
+        return fold.band
 
     def vectors(self, feature_set: FeatureSet, fold: Fold, clips: np.ndarray) -> np.ndarray:
         """(clips, D), as the fold's models see them."""
-        return np.array(list(self.features.read(feature_set, clips, [ORIGINAL] * len(clips))))
+        return np.array(list(self.features[fold.band].read(feature_set, clips, [ORIGINAL] * len(clips))))
 
     def tasks(self) -> list[Task]:
         return list(self.planner.tasks.values())
@@ -100,7 +105,7 @@ class Planner:
                 self.planned(system, fold)
         if self.can_export:
             for system in self.experiment.behind(*self.experiment.finals):
-                self.planned(system, study.folds.all_data)
+                self.planned(system, study.folds.final)
 
     @property
     def can_export(self) -> bool:
@@ -167,7 +172,12 @@ class Planner:
         earlier = [self._earlier(self.experiment.system(name), fold, clips) for name in system.inputs.scores]
         augment = system.augment if clips is train else ()
         view = View(
-            self.study.features, system.inputs, clips, augment, earlier, self._warp(system, fold, train)
+            self.study.features[fold.band],
+            system.inputs,
+            clips,
+            augment,
+            earlier,
+            self._warp(system, fold, train),
         )
         return self.views.setdefault(view.key, view)
 

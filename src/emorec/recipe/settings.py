@@ -36,7 +36,10 @@ class Settings:
         0, "run each EM pass as this many jobs (default: only for large corpora)", type=int, metavar="N"
     )
     speaker_norm: bool = _option(False, "add a final system that normalises with each speaker's other clips")
-    drop_duplicates: bool = _option(False, "keep only the first of clips whose audio is identical")
+    drop_duplicates: bool = _option(
+        False, "keep one of identical clips, and train on none that shares audio with a test clip"
+    )
+    distinct_speakers: bool = _option(False, "the same speaker id in two corpora is two people")
     allow_shared_speakers: bool = _option(
         False, "accept a fold or split column that has a speaker on both sides"
     )

@@ -1,0 +1,120 @@
+"""Scoring a saved model on labelled clips."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from emorec.api.training import AnyPath, Paths, as_paths
+from emorec.errors import AudioError, EmorecError
+from emorec.evaluation.report import write_report
+from emorec.evaluation.results import FINAL, Results, Scored, write_tables
+from emorec.features.front_end import to_mono
+from emorec.features.landmarks import audio_print
+from emorec.io.audio import read_audio
+from emorec.io.corpus import Utterance
+from emorec.io.progress import progress
+from emorec.recipe import previous, workdir
+from emorec.recipe.corpora import read_corpora, unknown_classes
+from emorec.recipe.dataset import ITEMS_SHOWN, listed
+from emorec.recipe.inspection import audio_digest, describe
+from emorec.recognizer.model_file import Features
+from emorec.recognizer.recognizer import Recognizer
+
+TITLE = "saved_model"
+
+
+def evaluate_model(
+    recognizer: Recognizer,
+    corpus: Paths,
+    work: AnyPath | None = None,
+    *,
+    label_map: AnyPath | None = None,
+    speaker_norm: bool = False,
+    drop_duplicates: bool = False,
+    distinct_speakers: bool = False,
+    allow_shared_speakers: bool = False,
+    allow_pipes: bool = False,
+) -> Results:
+    """Scores a trained model on labelled clips: those marked `test`, if the corpus has a split."""
+    with contextlib.ExitStack() as stack:
+        if folder := Path(work).resolve() / "exp" / TITLE if work else None:
+            stack.enter_context(workdir.locked(folder.parents[1]))
+            workdir.claim(folder)
+            stack.enter_context(previous.retired_on_failure(folder))
+        mapping = Path(label_map) if label_map else None
+        clips = read_corpora(as_paths(corpus), (), mapping, allow_pipes, distinct_speakers, evaluate=False)
+        clips = [clip for clip in clips if clip.split == "test"] or clips
+        results = _scored(
+            recognizer, clips, speaker_norm, drop_duplicates, distinct_speakers, allow_shared_speakers
+        )
+        if folder:
+            write_report(results, folder / "report.html")
+            write_tables(results, folder)
+            previous.discard(folder)
+        return results
+
+
+def _scored(
+    recognizer: Recognizer,
+    clips: Sequence[Utterance],
+    speaker_norm: bool,
+    drop_duplicates: bool,
+    distinct_speakers: bool,
+    allow_shared_speakers: bool,
+) -> Results:
+    model = recognizer.model
+    if unseen := {clip.emotion for clip in clips} - set(model.classes):
+        raise EmorecError(unknown_classes(unseen, set(model.classes)))
+    normalised_system = recognizer.speaker_norm_system() if speaker_norm else None
+    if speaker_norm and not clips[0].speaker:
+        raise EmorecError("speaker normalisation needs speaker ids, and the corpus has none")
+
+    alone, together = np.full((2, len(clips), len(model.classes)), np.nan)
+    digests, prints = [""] * len(clips), [np.zeros(0, np.uint32)] * len(clips)
+    features: dict[int, Features] = {}
+    problems = []
+    for index, clip in enumerate(progress(clips, "scoring")):
+        try:
+            samples, rate = read_audio(clip.source)
+            found = model.extract(model.band.prepare(samples, rate))
+        except AudioError as error:
+            named = clip.source.location in str(error)
+            problems.append(str(error) if named else f"{describe(clip.source)}: {error}")
+            continue
+        digests[index], prints[index] = audio_digest(samples), audio_print(to_mono(samples), rate)
+        alone[index] = model.posteriors([found], model.final)[0]
+        if speaker_norm:
+            features[index] = found
+    heard = model.heard.has_audio(digests, prints)
+    if heard.any() and not (drop_duplicates and not heard.all()):
+        raise EmorecError(
+            f"the model was trained on {heard.sum()} of these {len(clips)} clips, or on their audio:\n"
+            f"{listed([describe(clips[index].source) for index in np.flatnonzero(heard).tolist()])}\n"
+            "Test it on other clips. --drop-duplicates leaves these out."
+        )
+    kept, protocol = np.flatnonzero(~heard).tolist(), "a saved model"
+    if len(problems) == len(kept):
+        raise EmorecError(f"no clip could be scored:\n{listed(problems)}")
+    if not distinct_speakers and (shared := model.heard.voices_among(clips[i].speaker for i in kept)):
+        if not allow_shared_speakers:
+            raise EmorecError(
+                f"the model was trained on these speakers: {', '.join(shared[:ITEMS_SHOWN])}. That "
+                "overstates the accuracy on new speakers. Pass --allow-shared-speakers for a "
+                "speaker-dependent figure, or --distinct-speakers if they are other people."
+            )
+        protocol += ", speaker-dependent"
+
+    systems = [Scored(FINAL, "clip", alone[kept])]
+    if normalised_system:
+        by_speaker: dict[str | None, list[int]] = {}
+        for index in filter(features.__contains__, kept):
+            by_speaker.setdefault(clips[index].speaker, []).append(index)
+        for own in by_speaker.values():
+            together[own] = model.posteriors([features[i] for i in own], normalised_system)
+        systems.insert(0, Scored(normalised_system, "speaker_norm", together[kept]))
+    notes = [f"{heard.sum()} clips are left out, since the model was trained on their audio"] * bool(
+        heard.any()
+    )
+    return Results(TITLE, protocol, model.classes, [clips[i] for i in kept], systems, problems, notes=notes)
