@@ -118,8 +118,25 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert written([-1.5, "-1.5", "a=b", None]) == ["-1.5", "-1.5", "a=b", ""]
 
 
-@given(st.lists(st.text('a=+-@,;" \t\r\né'), min_size=1))
+@given(st.lists(st.text("a=+-@',;\" \t\r\né"), min_size=1))
 def test_written_cells_come_back_and_none_is_a_formula(row):
     for cell, read_back in zip(row, written(row), strict=True):
         assert read_back in (cell, f"'{cell}")
         assert not read_back.lstrip().startswith(tuple("=+-@"))
+
+
+LABELS = ["-x", "+x", "=x", "x", "+1", "-1", "1", "@a", "'x", "'-x", "''=x", "+", "-"]
+
+
+@pytest.mark.parametrize("prefix", ["p_", ""])
+def test_labels_read_back_and_find_their_columns(tmp_path, prefix):
+    columns = [prefix + label for label in LABELS]
+    with (tmp_path / "out.csv").open("w") as file:
+        writer = CsvWriter(file)
+        writer.writerow(["emotion", *columns])
+        for label in LABELS:
+            writer.writerow([label, *(int(other == label) for other in LABELS)])
+    ours = read_table(tmp_path / "out.csv", ["emotion"] if prefix else ["emotion", *columns])
+    assert [row["emotion"] for row in ours] == LABELS
+    for row in [*ours, *csv.DictReader((tmp_path / "out.csv").read_text().splitlines())]:
+        assert row[prefix + row["emotion"]] == "1"

@@ -1,6 +1,7 @@
 """Labelled clips from a table, a folder per class, or a Kaldi data directory."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from emorec.errors import EmorecError
@@ -9,26 +10,35 @@ from emorec.io.audio_search import find_audio
 from emorec.io.corpus_kaldi import MARKER, read_kaldi_corpus, write_corpus
 from emorec.io.corpus_table import read_corpus_table
 from emorec.io.datadir import byte_order
+from emorec.io.labels import check_labels
 from emorec.io.problems import Problems
+from emorec.io.table_splits import sides
 from emorec.io.tables import read_table
-from emorec.io.utterance import SPLITS, Utterance, class_name, utterance_id
+from emorec.io.utterance import Utterance, class_name, utterance_id
 
 __all__ = ["Utterance", "class_name", "read_corpus", "read_label_map", "utterance_id", "write_corpus"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
-def read_corpus(path: Path, allow_pipes: bool = False) -> list[Utterance]:
-    """The corpus, sorted by id. A command in wav.scp is an error unless `allow_pipes` is set."""
+def read_corpus(path: Path, allow_pipes: bool = False, *, mapped: Collection[str] = ()) -> list[Utterance]:
+    """The corpus, sorted by id. A command in wav.scp is an error unless `allow_pipes` is set.
+
+    So is a label that does not look like a class, unless it is among those `mapped` by a label map.
+    """
+    is_kaldi = any((path / name).exists() for name in ("wav.scp", "utt2spk", "utt2emo", MARKER))
     if not path.is_dir():
         utterances = read_corpus_table(path)
-    elif any((path / name).exists() for name in ("wav.scp", "utt2spk", "utt2emo", MARKER)):
+    elif is_kaldi:
         utterances = read_kaldi_corpus(path, allow_pipes)
     else:
         utterances = _read_class_folders(path.resolve())
     if not utterances:
         raise EmorecError(f"{path}: it lists no clips")
-    return sorted(utterances, key=lambda utterance: byte_order(utterance.id))
+    utterances.sort(key=lambda utterance: byte_order(utterance.id))
+    if not (path / MARKER).exists():  # Its labels were accepted when it was written.
+        check_labels(path, utterances, mapped, are_folders=path.is_dir() and not is_kaldi)
+    return utterances
 
 
 def _read_class_folders(folder: Path) -> list[Utterance]:
@@ -54,7 +64,7 @@ def _layout_fault(files: list[Path]) -> str | None:
     classes = sorted({file.parts[0] for file in files})
     if len(classes) == 1:
         return f"all its audio is in {classes[0]!r}, which would be the only class"
-    if {class_name(name) for name in classes} <= set(SPLITS):
+    if len(sides(classes)) == len(classes) or set(sides(classes).values()) == {"train", "test"}:
         return f"its folders ({', '.join(classes)}) are splits, not classes"
     # anna/sad and ben/sad look just like sad/anna and angry/anna.
     inner = Counter(name for _, name in {file.parts[:2] for file in files if len(file.parts) > 2})
@@ -72,6 +82,8 @@ def read_label_map(path: Path) -> dict[str, str | None]:
         old, new = class_name(row["from"]), class_name(row["to"]) or None
         if not old:
             problems.add("`from` is empty", row.line)
+        elif new != old and new in ("na", "nan", "null", "#n/a"):
+            problems.add(f"`to` is {row['to']!r}; leave it empty to drop the class", row.line)
         elif mapping.setdefault(old, new) != new:
             problems.add(f"{old!r} is already mapped to {mapping[old] or 'nothing'!r}", row.line)
     problems.raise_if_any()

@@ -5,20 +5,22 @@ import hashlib
 import itertools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from emorec.errors import EmorecError
 from emorec.io.audio import Source, header_seconds
-from emorec.io.datadir import DataDir, byte_order, is_key
+from emorec.io.channels import SIDES, read_channels
+from emorec.io.datadir import NO_VALUE, DataDir, byte_order, is_key
 from emorec.io.datadir_checks import check_tables
 from emorec.io.problems import Problems
 from emorec.io.speakers import without_placeholders
-from emorec.io.utterance import SPLITS, Utterance, class_name, escape, unescape, utterance_id
+from emorec.io.table_splits import sides
+from emorec.io.utterance import Utterance, class_name, escape, unescape, utterance_id
 
 MARKER = ".emorec-corpus"
 LINKS = ".emorec-links"
-NO_VALUE = "="  # No text escapes to this.
 FIELDS = {"utt2emo": "emotion", "utt2fold": "fold", "utt2split": "split", "utt2corpus": "corpus"}
 # What Kaldi would take for a command, an offset or a range, or lose from a line of wav.scp.
 MISREAD_PATH = re.compile(r"[|\x00-\x1f]|(:\d+|\]|\s)$")
@@ -28,11 +30,12 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
     problems = Problems(path)
     data = DataDir.read(path, problems)
     # Features are computed afresh, so whatever else the directory holds need not be in order.
-    used = ("utt2spk", *FIELDS, "utt2gender", "utt2to_end", "spk2gender")
+    used = ("utt2spk", *FIELDS, "utt2gender", "utt2to_end", "utt2channel", "spk2gender")
     tables = {name: table for name, table in data.tables.items() if name in (*used, "wav.scp", "segments")}
     check_tables(DataDir(tables, data.lines), problems, required=("utt2emo", "wav.scp"))
+    side = sides(set(tables.get("utt2split", {}).values()))
     for key, split in tables.get("utt2split", {}).items():
-        if split != NO_VALUE and split.lower() not in SPLITS:
+        if split != NO_VALUE and split not in side:
             problems.add(f"{split!r} is not train, dev or test", data.lines["utt2split"][key], "utt2split")
     locations = {}
     for key, value in tables.get("wav.scp", {}).items():
@@ -42,6 +45,8 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
             problems.add(message, data.lines["wav.scp"][key], "wav.scp")
         elif not pipe and not os.path.isfile(location):  # noqa: PTH113 (Path's version can raise)
             problems.add(f"no such file: {location!r}", data.lines["wav.scp"][key], "wav.scp")
+    problems.raise_if_any()
+    channels = _channels(data, locations, problems)
     problems.raise_if_any()
 
     def field(table: str, key: str) -> str | None:
@@ -66,12 +71,14 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
         utterances.append(
             Utterance(
                 id=key,
-                source=Source(location, float(start), None if to_end else float(end), pipe),
+                source=Source(
+                    location, float(start), None if to_end else float(end), pipe, channels.get(key)
+                ),
                 emotion=emotion if is_ours else class_name(emotion),
                 speaker=speaker,
                 gender=field("utt2gender", key) or field("spk2gender", tables["utt2spk"][key]),
                 fold=field("utt2fold", key),
-                split=SPLITS.get((field("utt2split", key) or "").lower()),
+                split=side.get(field("utt2split", key) or ""),
                 corpus=field("utt2corpus", key),
             )
         )
@@ -79,6 +86,34 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
     if _sorts_by_speaker(_utt2spk(utterances)):
         return utterances
     return [dataclasses.replace(clip, id=utterance_id(clip.speaker, clip.id)) for clip in utterances]
+
+
+def _channels(
+    data: DataDir, locations: dict[str, tuple[str, bool]], problems: Problems
+) -> dict[str, int | None]:
+    """From utt2channel, or else the fifth field of segments, or else reco2file_and_channel."""
+    channels: dict[str, int | None] = {}
+    name = "reco2file_and_channel"
+    side = {key: "".join(value.split()[1:][-1:]) for key, value in data.tables.get(name, {}).items()}
+    listed = Counter(place for place, _ in {(locations[key], side[key]) for key in side if key in locations})
+    # The table says where a recording came from. A command has usually picked that channel already.
+    keys = [key for key, place in locations.items() if key in side and (not place[1] or listed[place] > 1)]
+    files, lines = [locations[key][0] for key in keys], [data.lines[name][key] for key in keys]
+    of_recording = dict(zip(keys, read_channels([side[key] for key in keys], files, lines, problems, name)))
+    for key in data.utterances:
+        fifth = data.tables.get("segments", {}).get(key, "").split()[3:]
+        if fifth:  # Kaldi's extract-segments counts from 0.
+            channels[key] = int(fifth[0]) + 1 if fifth[0].isdecimal() else SIDES[fifth[0].lower()]
+        else:
+            channels[key] = of_recording.get(data.recording(key))
+    own = {key: value for key, value in data.tables.get("utt2channel", {}).items() if value != NO_VALUE}
+    if (problems.path / MARKER).exists() and all(map(str.isdecimal, own.values())):
+        return channels | {key: int(value) for key, value in own.items()}
+    files, lines = (
+        [locations[data.recording(key)][0] for key in own],
+        [data.lines["utt2channel"][key] for key in own],
+    )
+    return channels | dict(zip(own, read_channels(list(own.values()), files, lines, problems, "utt2channel")))
 
 
 def _utt2spk(clips: list[Utterance]) -> dict[str, str]:
@@ -102,6 +137,8 @@ def write_corpus(utterances: Iterable[Utterance], data_dir: Path) -> None:
     for name, field in FIELDS.items():
         if any(getattr(clip, field) for clip in clips):
             tables[name] = {clip.id: escape(getattr(clip, field) or "", "-") or NO_VALUE for clip in clips}
+    if any(clip.source.channel for clip in clips):  # Kaldi's validator refuses a fifth field in segments.
+        tables["utt2channel"] = {clip.id: str(clip.source.channel or NO_VALUE) for clip in clips}
     genders = {speakers[clip.id]: clip.gender or NO_VALUE for clip in clips}
     if all(genders[speakers[clip.id]] == clip.gender for clip in clips):
         tables["spk2gender"] = genders

@@ -11,6 +11,7 @@ from emorec.io.problems import Problems
 
 Table = dict[str, str]
 MARKER = ".emorec-tables"
+NO_VALUE = "="  # No text escapes to this.
 KEYED_BY = {"segments": "utt", "feats.scp": "utt", "vad.scp": "utt", "text": "utt"}
 KEYED_BY |= {"cmvn.scp": "spk", "wav.scp": "reco"}
 _RECORD = re.compile(r"[ \t]*([^ \t]+)[ \t]*(.*)", re.DOTALL)
@@ -191,6 +192,13 @@ def combine(parts: Sequence[DataDir]) -> tuple[DataDir, list[str]]:
             part
             if "segments" in part.tables
             else part.with_table("segments", {key: f"{key} 0 -1" for key in part.utterances})
+            for part in parts
+        ]
+    if any("utt2channel" in part.tables for part in parts):  # Left out, it would mix both sides of a call.
+        parts = [
+            part.with_table(
+                "utt2channel", part.tables.get("utt2channel") or dict.fromkeys(part.utterances, NO_VALUE)
+            )
             for part in parts
         ]
     names = sorted({name for part in parts for name in part.tables})

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,13 +16,15 @@ FIX = "utils/fix_data_dir.py mends this"
 
 
 def _is_segment(value: str) -> bool:
-    _, start, end = value.split()
+    _, start, end, *channel = value.split()
+    if not re.fullmatch(r"\d{0,2}|[ABab]", " ".join(channel)):
+        return False
     return 0 <= float(start) < math.inf and (float(start) < float(end) < math.inf or float(end) == -1)
 
 
 RULES: dict[str, tuple[Callable[[str], bool], str]] = {
     "utt2spk": (is_key, "one speaker id"),
-    "segments": (_is_segment, "`recording start end`, with the end after the start"),
+    "segments": (_is_segment, "`recording start end`, with the end after the start, and at most a channel"),
     "wav.scp": (
         lambda value: value[:1] not in ("", "~", "|"),
         "a path without `~`, or a command that ends in `|`",

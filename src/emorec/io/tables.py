@@ -2,13 +2,14 @@
 
 import csv
 import datetime
+import functools
 import io
 import itertools
 import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -66,8 +67,7 @@ def _find_header(path: Path, required: Sequence[str], synonyms: Synonyms) -> tup
     for reading, lines in readings.items():
         try:
             for _, cells in itertools.islice(lines, HEADER_WITHIN_ROWS):
-                keys = set(map(_key, cells))
-                missing = [name for name in required if keys.isdisjoint(map(_key, [name, *synonyms[name]]))]
+                missing = [name for name in required if not _matches(name, cells, synonyms)]
                 if not missing:
                     found[reading] = cells, lines
                     break
@@ -90,11 +90,10 @@ def _find_header(path: Path, required: Sequence[str], synonyms: Synonyms) -> tup
 
 
 def _columns(path: Path, header: list[str], synonyms: Synonyms) -> dict[str, int]:
+    header = [_after_prefix(_as_meant, cell) for cell in header]
     columns = {_name(cell): index for index, cell in enumerate(header) if cell}
-    keys = list(map(_key, header))
-    for name, others in synonyms.items():
-        own = [index for index, key in enumerate(keys) if key == _key(name)]
-        matches = own or [index for index, key in enumerate(keys) if key in map(_key, others)]
+    for name in synonyms:
+        matches = _matches(name, header, synonyms)
         if len(matches) > 1:
             rivals = " and ".join(repr(header[index]) for index in matches)
             raise EmorecError(f"{path}: the columns {rivals} could each be {name!r}; give just one that name")
@@ -103,11 +102,21 @@ def _columns(path: Path, header: list[str], synonyms: Synonyms) -> dict[str, int
     return columns
 
 
+def _matches(name: str, header: list[str], synonyms: Synonyms) -> list[int]:
+    """Where `name` is in `header`, or else its synonyms. The classes `+1`, `-1` and `1` are three columns."""
+    own = [index for index, cell in enumerate(header) if header_key(cell) == header_key(name)]
+    if not re.match(r"\w", name) or any(_name(header[index]) in synonyms.keys() - {name} for index in own):
+        return [index for index in own if _name(header[index]) == name]
+    others = set(map(header_key, synonyms[name]))
+    return own or [index for index, cell in enumerate(header) if header_key(cell) in others]
+
+
 def _name(cell: str) -> str:
     return " ".join(cell.lower().split())
 
 
-def _key(cell: str) -> str:
+@functools.lru_cache(maxsize=2**14)
+def header_key(cell: str) -> str:
     """`File name`, `file_name` and `FileName` are one header."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell).lower())
 
@@ -137,7 +146,7 @@ def _check_size(path: Path, size: int) -> None:
 
 def _filled(lines: Lines) -> Lines:
     for line, cells in lines:
-        cells = [cell.strip().strip("\ufeff\u200b") for cell in cells]
+        cells = [_as_meant(cell.strip().strip("\ufeff\u200b")) for cell in cells]
         if any(cells):
             yield line, cells
 
@@ -196,21 +205,35 @@ def _shown(cell: Any) -> str:
 
 
 class CsvWriter:
-    """Writes CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
+    """Writes CSV, with an apostrophe before any text that a spreadsheet would run as a formula.
+
+    `read_table` takes it off again. The first row is the header, where a class's `p_` column gets the
+    same apostrophe as its cells, so that they also agree for readers that leave it on.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
+        self._has_header = False
 
     def writerow(self, cells: Iterable[object]) -> None:
+        if not self._has_header:
+            cells = [_after_prefix(_inert, cell) if isinstance(cell, str) else cell for cell in cells]
+            self._has_header = True
         line = io.StringIO()
         # With its default line ending, csv quotes a cell that holds either of its two characters.
-        csv.writer(line).writerow(map(_inert, cells))
+        csv.writer(line).writerow(_inert(str(c)) if isinstance(c, str | Path) else c for c in cells)
         self._stream.write(line.getvalue().removesuffix("\r\n") + "\n")
 
 
-def _inert(cell: object) -> object:
-    if not isinstance(cell, str | Path):
-        return cell
-    text = str(cell)
-    is_formula = re.match(r"\s*[-+=@]|[\t\r]", text) and not re.fullmatch(r"[-+]\d*\.?\d+(e[-+]?\d+)?", text)
-    return f"'{text}" if is_formula else text
+def _inert(text: str) -> str:
+    """`'=x` gets a second apostrophe, or it would read back as `=x`."""
+    is_formula = re.match(r"'*(\s*[-+=@]|[\t\r])", text)
+    return f"'{text}" if is_formula and not re.fullmatch(r"[-+]\d*\.?\d+(e[-+]?\d+)?", text) else text
+
+
+def _as_meant(cell: str) -> str:
+    return cell[1:].lstrip() if cell.startswith("'") and _inert(cell[1:]) == cell else cell
+
+
+def _after_prefix(change: Callable[[str], str], header: str) -> str:
+    return "p_" + change(header[2:]) if header.startswith("p_") else header

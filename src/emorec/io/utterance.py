@@ -6,15 +6,11 @@ import unicodedata
 from emorec.io.audio import Source
 from emorec.stored import stored
 
-SPLITS = dict.fromkeys(
-    ("train", "training", "dev", "devel", "development", "val", "valid", "validation"), "train"
-)
-SPLITS |= dict.fromkeys(("test", "testing"), "test")
 NO_SPEAKER = "clip@"  # Starts the id of a clip that has no speaker.
 GENDERS = {"m": "m", "male": "m", "man": "m", "f": "f", "female": "f", "woman": "f"}
 PLACEHOLDER = re.compile(
-    r"[-?.*/_\u2013\u2014\s]+|[#<(\[]?(n[/.]?a\.?|n/d|nan|nat|null|nil|none|unk|unknown|undefined|unspecified"
-    r"|missing|empty|blank|tbd|todo|not[ _](available|applicable|known|given|set))[>)\]]?|\\n"
+    r"[-?.*/_\u2013\u2014\s]+|[#<(\[]?(n[/.]?a\.?|n/d|nan|null|nil|none|unk|unknown|undefined|unspecified"
+    r"|missing|blank|tbd|todo|not[ _](available|applicable|known|given|set))[>)\]]?|\\n"
     r"|#(value!|ref!|name\?|div/0!|null!|num!|nv)|k\.a|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]"
     r"|desconhecid[oa]|onbekend|nieznany|неизвестно|未知|不明"
 )

@@ -30,7 +30,7 @@ def read_corpora(
     paths, tables = [*corpora, *tests], []
     unused = set(mapping)
     for number, path in enumerate(paths):
-        clips = read_corpus(path, allow_pipes)
+        clips = read_corpus(path, allow_pipes, mapped=mapping)
         unused -= {clip.emotion for clip in clips}
         clips = [
             dataclasses.replace(c, emotion=name) for c in clips if (name := mapping.get(c.emotion, c.emotion))
