@@ -96,6 +96,7 @@ def test_times_under_other_names(corpus, header, times):
     [
         ("duration;length;channels;n_channel", "10;10;2;2"),
         ("from;to", "+4930123;anna"),
+        ("pitch_dct0;pitch_dct1", "1;2"),
         ("subset;status;vocal channel", "scripted;valid;speech"),
         ("recording_start;recording_end", "2024-01-02 10:00;2024-01-02 10:05"),
         ("start;end;channel;partition", ";;;"),

@@ -16,8 +16,8 @@ WHOLE: Span = (0.0, None)
 ROWS_SAMPLED = 25
 
 ROLES = {
-    "start": "start|begin(?:ning|n)?|beg|onset|from|[tx]min|t0|anfang|d[ée]but|inicio|inizio",
-    "end": "end(?:ing|e)?|stop|finish|until|to|[tx]max|t1|fine?",
+    "start": "start|begin(?:ning|n)?|beg|onset|from|[tx]min|^t0|anfang|d[ée]but|inicio|inizio",
+    "end": "end(?:ing|e)?|stop|finish|until|to|[tx]max|^t1|fine?",
     "offset": "offset",
     "duration": "duration|dur|length|len|dauer|dur[ée]e",
 }
