@@ -63,26 +63,20 @@ def predict(arguments: argparse.Namespace) -> None:
         rows = _each_alone(recognizer, files, arguments.channel, priors)
 
     writer, classes = CsvWriter(sys.stdout), recognizer.classes
-    writer.writerow(["file", "start", "end", "status", "emotion", *(f"p_{name}" for name in classes)])
-    failed, unlike, drawn = False, [], []
+    writer.writerow(
+        ["file", "start", "end", "status", "emotion", *(f"p_{name}" for name in classes), "unfamiliar"]
+    )
+    failed, drawn = False, []
     for row in rows:
         probabilities = [row.probabilities.get(name, float("nan")) for name in classes]
         times = ["", ""] if row.problem else [f"{row.start:.2f}", f"{row.end:.2f}"]
-        writer.writerow([row.file, *times, row.status, row.emotion or "", *probability_cells(probabilities)])
+        numbers = [*probability_cells(probabilities), f"{row.unfamiliar:.3f}" if row.status == "ok" else ""]
+        writer.writerow([row.file, *times, row.status, row.emotion or "", *numbers])
         if row.problem:
             failed = True
             print(f"error: {row.problem}", file=sys.stderr)
         elif arguments.timeline:
             drawn.append((row.end, probabilities))
-        if row.unlike_training:
-            unlike.append(row.file)
-    if unlike:
-        names = list(dict.fromkeys(unlike))
-        print(
-            f"note: the audio of {len(unlike)} rows is unlike the training audio in spectrum or noise, so "
-            f"trust them less: {', '.join(names[:5])}{', ...' * (len(names) > 5)}",
-            file=sys.stderr,
-        )
     if drawn:
         from emorec.evaluation.plots import plot_timeline
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from emorec.evaluation.folds import Fold
 from emorec.evaluation.results import FINAL, Results, Scored
-from emorec.features.profile import Profile
 from emorec.io import hdf5
-from emorec.models.novelty import fit_novelty
+from emorec.recipe.gauging import fit_gauge, flattened
 from emorec.recipe.planner import Study
 from emorec.recognizer.model_file import ModelFile
 from emorec.systems.system import System, TrainedSystem, log_posteriors
@@ -45,7 +44,11 @@ def _pooled(study: Study, system: System, row: str, tested: np.ndarray, calibrat
         choice = planned.chosen()
         if len(clips):
             calibration = choice.calibration if calibrate else None
-            posteriors[clips] = np.exp(log_posteriors(planned.chosen_test_scores(), calibration))
+            logs = log_posteriors(planned.chosen_test_scores(), calibration)
+            is_final = row in (FINAL, study.experiment.final_speaker_norm)
+            posteriors[clips] = (
+                flattened(study, fold, system, logs) if is_final and calibrate else np.exp(logs)
+            )
         classifier = hdf5.load(planned.fits[choice.candidate].output).classifier if planned.fits else None
         chosen = {name: options[choice.candidate][name] for name in tuned}
         for name, value in (chosen | (classifier.facts() if classifier else {})).items():
@@ -64,7 +67,8 @@ def exported(study: Study, fold: Fold) -> ModelFile:
         choice = planned.chosen()
         fit = hdf5.load(planned.fits[choice.candidate].output)
         warp_gmm = hdf5.load(planned.warp.output).models[0] if planned.warp else None
-        systems.append(TrainedSystem(system.name, system.inputs, warp_gmm, fit, choice.calibration))
+        gauge = fit_gauge(study, fold, system) if system.name in experiment.finals else None
+        systems.append(TrainedSystem(system.name, system.inputs, warp_gmm, fit, choice.calibration, gauge))
     return ModelFile(
         version=VERSION,
         band=study.band(fold),
@@ -75,6 +79,5 @@ def exported(study: Study, fold: Fold) -> ModelFile:
         final_speaker_norm=experiment.final_speaker_norm,
         typical_seconds=float(np.median(dataset.speech_seconds[train])),
         long_seconds=float(np.percentile(dataset.seconds[train], 95)),
-        novelty=fit_novelty(study.vectors(Profile(), fold, train)),
         heard=dataset.heard(train),
     )

@@ -32,22 +32,38 @@ class ModelFile:
     final_speaker_norm: str | None
     typical_seconds: float  # The median speech in a training clip.
     long_seconds: float  # The 95th percentile of a training clip's whole length.
-    novelty: Novelty
     heard: Heard
+    novelty: Novelty | None = None  # What a model of format 1 has in place of gauges.
 
     @functools.cached_property
     def feature_sets(self) -> list[FeatureSet]:
-        return list(dict.fromkeys([Profile(), *(f for s in self.systems for f in s.inputs.extracted)]))
+        wanted = [f for system in self.systems for f in system.inputs.extracted]
+        wanted += [f for system in self.systems if system.gauge for f in system.gauge.features]
+        return list(dict.fromkeys([*wanted, Profile()] if self.novelty else wanted))
 
     def extract(self, speech: Speech) -> Features:
         return {feature_set: feature_set.extract(speech) for feature_set in self.feature_sets}
 
-    def unfamiliar(self, clip: Features) -> float:
-        return float(self.novelty.is_novel(clip[Profile()]))
+    def judge(self, clips: Sequence[Features], final: str) -> tuple[np.ndarray, np.ndarray]:
+        """(clips, classes) posteriors under equal priors, and (clips,) unfamiliarity from 0 to 1.
+
+        A speaker-normalised system takes the clips as one speaker's.
+        """
+        system = self._system(final)
+        known: dict[str, np.ndarray] = {}
+        logs = log_posteriors(self._scores(final, clips, known), system.calibration)
+        if system.gauge is None:
+            unfamiliar = [self.novelty.unfamiliar(clip[Profile()]) if self.novelty else 0.0 for clip in clips]
+            return np.exp(logs), np.array(unfamiliar)
+        features = [[clip[feature_set] for clip in clips] for feature_set in system.gauge.features]
+        scores = [known[name] for name in system.gauge.systems]
+        return system.gauge.apply(logs, features, scores, np.zeros(len(clips)))
 
     def posteriors(self, clips: Sequence[Features], final: str) -> np.ndarray:
-        """(clips, classes) under equal priors. A speaker-normalised system takes them as one speaker's."""
-        return np.exp(log_posteriors(self._scores(final, clips, {}), self._system(final).calibration))
+        return self.judge(clips, final)[0]
+
+    def unfamiliar(self, clip: Features) -> float:
+        return float(self.judge([clip], self.final)[1][0])
 
     def _system(self, name: str) -> TrainedSystem:
         return next(system for system in self.systems if system.name == name)

@@ -15,6 +15,7 @@ from emorec.models.logistic import LogisticFusion, centred, log_softmax
 from emorec.models.scaling import normalised_by_speaker
 from emorec.stored import stored
 from emorec.systems.base import Classifier, Model
+from emorec.systems.gauge import Gauge
 
 
 def best_warp(gmm: Gmm, frames: np.ndarray) -> int:
@@ -105,3 +106,4 @@ class TrainedSystem:
     warp_gmm: Gmm | None
     fit: Fit
     calibration: LogisticFusion | None
+    gauge: Gauge | None = None  # Of a final system.

@@ -1,0 +1,46 @@
+"""Which features and scores tell a final system that a clip is unfamiliar."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from emorec.features.base import FeatureSet
+from emorec.models.familiarity import Familiarity
+from emorec.models.scaling import normalised_by_speaker
+from emorec.stored import stored
+
+COLUMNS = 1024  # Of all the feature sets together. More tell no more, and would swell the model file.
+
+
+@stored
+class Gauge:
+    features: tuple[FeatureSet, ...]  # Each yields a vector.
+    columns: tuple[np.ndarray, ...]  # Those of each set that count.
+    speaker_norm: bool
+    systems: tuple[str, ...]  # Those whose raw scores count.
+    familiarity: Familiarity
+
+    def apply(
+        self,
+        log_posteriors: np.ndarray,
+        features: Sequence[Iterable[np.ndarray]],
+        scores: Sequence[np.ndarray],
+        speakers: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Posteriors and unfamiliarity, from each set's vector per clip and each system's scores."""
+        vectors = gauged_vectors(features, self.columns, speakers if self.speaker_norm else None)
+        return self.familiarity.apply(log_posteriors, vectors, np.stack(scores, axis=1))
+
+
+def sampled_columns(dimensions: Sequence[int]) -> tuple[np.ndarray, ...]:
+    """An equal share of each set, at random, since a fixed stride could meet one functional alone."""
+    rng, share = np.random.default_rng(0), COLUMNS // len(dimensions)
+    return tuple(np.sort(rng.permutation(size)[:share]).astype(np.int32) for size in dimensions)
+
+
+def gauged_vectors(
+    features: Sequence[Iterable[np.ndarray]], columns: Sequence[np.ndarray], speakers: np.ndarray | None
+) -> np.ndarray:
+    """(clips, D), normalised within each speaker if `speakers` are given."""
+    vectors = np.hstack([[vector[own] for vector in clips] for clips, own in zip(features, columns)])
+    return vectors if speakers is None else normalised_by_speaker(vectors, speakers)
