@@ -170,7 +170,7 @@ def test_unusable_clips_count_as_errors_and_rare_classes_keep_their_column(rows,
     assert results.rows["final"]["n"] == len(predictions) == 38
     assert sum(row["emotion"] == "" for row in predictions) == 2
     (rare,) = (row for row in predictions if row["truth"] == "'=<i>rare")
-    assert float(rare["p_=<i>rare"]) == 0
+    assert float(rare["p_'=<i>rare"]) == 0
     report = (tmp_path / "exp/small_gmms/report.html").read_text()
     assert "silent.wav: no speech" in report
     assert "&lt;b&gt;broken.wav" in report

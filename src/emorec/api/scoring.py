@@ -44,7 +44,7 @@ def evaluate_model(
             workdir.claim(folder)
             stack.enter_context(previous.retired_on_failure(folder))
         mapping = Path(label_map) if label_map else None
-        clips = read_corpora(as_paths(corpus), (), mapping, allow_pipes, distinct_speakers, evaluate=False)
+        clips = read_corpora(as_paths(corpus), (), mapping, allow_pipes, distinct_speakers)
         clips = [clip for clip in clips if clip.split == "test"] or clips
         results = _scored(
             recognizer, clips, speaker_norm, drop_duplicates, distinct_speakers, allow_shared_speakers
@@ -68,8 +68,8 @@ def _scored(
     if unseen := {clip.emotion for clip in clips} - set(model.classes):
         raise EmorecError(unknown_classes(unseen, set(model.classes)))
     normalised_system = recognizer.speaker_norm_system() if speaker_norm else None
-    if speaker_norm and not clips[0].speaker:
-        raise EmorecError("speaker normalisation needs speaker ids, and the corpus has none")
+    if speaker_norm and not all(clip.speaker for clip in clips):
+        raise EmorecError("speaker normalisation needs speaker ids, and some or all clips have none")
 
     alone, together = np.full((2, len(clips), len(model.classes)), np.nan)
     digests, prints = [""] * len(clips), [np.zeros(0, np.uint32)] * len(clips)

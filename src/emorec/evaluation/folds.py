@@ -10,6 +10,7 @@ from emorec.evaluation.leaks import Overlaps
 from emorec.evaluation.shortcuts import Shortcut
 from emorec.features.band import Band
 from emorec.io.corpus import Utterance
+from emorec.io.speakers import check_all_known
 from emorec.stored import stored
 
 ALL_DATA = "all-data"
@@ -64,6 +65,8 @@ def outer_sides(
     """The protocol in words, and the two sides of each fold. `audio` is equal for clips that share any."""
     speakers = np.array([u.speaker or "" for u in utterances])
     names = np.unique(speakers)
+    if within_speaker or not any(u.split or u.fold for u in utterances):
+        check_all_known(utterances)
     if within_speaker:
         sides = list(_within_speakers(speakers, np.array([u.emotion for u in utterances]), audio))
         return f"speaker-dependent: {WITHIN_SPEAKER_FOLDS} stratified folds within each speaker", sides

@@ -53,6 +53,8 @@ def make_folds(
         protocol += ", speaker-dependent"
     elif not any(data.speaker_names):
         protocol += ", speakers unknown"
+    elif not all(data.speaker_names):
+        protocol += ", some speakers unknown"
 
     lists = [(fold.train, fold.test[data.usable[fold.test]]) for fold in tested] or all_data.inner_lists()
     shortcuts = tuple(measure_shortcuts(data.traits, data.labels, data.speakers, lists))

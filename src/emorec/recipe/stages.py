@@ -107,8 +107,10 @@ class Recipe:
             others = f", or give --data one of: {', '.join(present)}" if present else ""
             raise EmorecError(f"{self.data_dir} is missing: run stage 1 first{others}")
         utterances = read_corpus(self.data_dir, self.settings.allow_pipes)
-        if any(s.inputs.speaker_norm for s in self.experiment.systems) and not utterances[0].speaker:
-            raise EmorecError("speaker normalisation needs speaker ids, and the corpus has none")
+        if any(s.inputs.speaker_norm for s in self.experiment.systems) and not all(
+            u.speaker for u in utterances
+        ):
+            raise EmorecError("speaker normalisation needs speaker ids, and some or all clips have none")
         return utterances
 
     @functools.cached_property
