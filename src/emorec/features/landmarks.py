@@ -1,8 +1,12 @@
 """A clip's audio print: where its narrow-band spectrogram peaks, after Wang (ISMIR 2003).
 
-The window spans many pitch periods, so the exact place of a peak depends on the jitter of one performance.
-A codec keeps it, and a second take does not. Neither levels nor phases are stored.
+Each peak keeps its phase. A second take may peak in the same places, but only a copy stays in phase.
+Levels are not stored, nor is anything between the peaks or above 2 kHz. The peaks still trace the pitch and
+the lower formants, so a print is a sketch of the speech and no hash of it.
 """
+
+import functools
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
@@ -13,39 +17,61 @@ from emorec.jit import kernel
 RATE = 4000  # Every codec and telephone line is at its best below 2 kHz.
 WINDOW, HOP = 512, 64
 LOW, HIGH = 32, 240  # The bins from 250 to 1,875 Hz.
-BAND = 26  # The bins that share one estimate of the background.
+BAND = 26  # The bins that share one estimate of the noise.
 NEPERS_PER_DB = np.log(10) / 20
-ABOVE_BACKGROUND = 15 * NEPERS_PER_DB  # Steady noise seldom peaks as high.
+NOISE_FRAMES = 32  # The level that a band keeps up for this long is its noise.
+ABOVE_NOISE = 15 * NEPERS_PER_DB  # Noise itself seldom peaks as high.
+TONE_RIPPLE = 0.2 * NEPERS_PER_DB  # A frame's strongest bin is a tone if it is this steady over five frames.
+TONE_FRAMES, BELOW_TONE = 10, 6 * NEPERS_PER_DB  # What lies this near a tone, and lower, is its splash.
 BELOW_LOUDEST = 45 * NEPERS_PER_DB
 RISE, RISE_FRAMES = 1 * NEPERS_PER_DB, 4  # A tone or a hum does not rise and fall.
 RIVAL_FRAMES, RANKS = 8, 30  # A peak is kept unless RANKS stronger ones lie within RIVAL_FRAMES.
 
-# A landmark is 15 bits of time, which wrap round, 12 of frequency and 5 of rank.
-TICKS_PER_SECOND, STEPS_PER_HZ = 250, 2
+# A landmark is 12 bits of time, which wrap round, 11 of frequency in Hz, 5 of rank and 4 of phase.
+TICK = 16  # Samples.
+TICK_SECONDS = TICK / RATE
+
+
+class Landmarks(NamedTuple):
+    ticks: np.ndarray
+    hertz: np.ndarray
+    ranks: np.ndarray  # How many stronger landmarks lie near.
+    phases: np.ndarray  # In sixteenths of a turn.
 
 
 def audio_print(samples: np.ndarray, rate: int) -> np.ndarray:
     """(n,) uint32 landmarks in order of time, from mono samples. Silence and steady sounds have none."""
     if len(samples) * RATE < (WINDOW + 2 * HOP) * rate or not (scale := np.abs(samples).max()) > 0:
         return np.zeros(0, np.uint32)
-    levels = _log_spectrogram(soxr.resample((samples / scale).astype(np.float32), rate, RATE, "MQ"))
-    bands = levels[:, LOW:HIGH].reshape(len(levels), -1, BAND).mean(axis=2)
-    floors = np.maximum(
-        _nearby_minimum(bands) + ABOVE_BACKGROUND, levels.max(axis=1, keepdims=True) - BELOW_LOUDEST
-    )
-    frames, bins, heights = _peaks(levels, floors).T
+    samples = soxr.resample(np.divide(samples, scale, dtype=np.float32), rate, RATE, "MQ")
+    levels = _log_spectrogram(samples)
+    frames, bins, heights = _peaks(levels, _floors(levels[:, LOW:HIGH])).T
     order = np.argsort(frames, kind="stable")
-    frames, bins, ranks = frames[order], bins[order], _ranks(frames[order], heights[order])
-    ticks = np.rint(frames * (HOP / RATE * TICKS_PER_SECOND)).astype(np.uint32)
-    steps = np.rint(bins * (RATE / WINDOW * STEPS_PER_HZ)).astype(np.uint32)
-    return (ticks << 17 | steps << 5 | ranks)[ranks < RANKS]
+    ranks = _ranks(frames[order], heights[order])
+    kept, ranks = order[ranks < RANKS], ranks[ranks < RANKS]
+    ticks = np.rint(frames[kept] * (HOP / TICK)).astype(np.uint32)
+    hertz = np.rint(bins[kept] * (RATE / WINDOW)).astype(np.uint32)
+    real, imaginary = _projections(samples, ticks, np.rint(bins[kept]).astype(np.uint32), _basis())
+    phases = np.rint(np.arctan2(imaginary, real) * (8 / np.pi) + 16).astype(np.uint32) & 15
+    return ticks << 20 | hertz << 9 | ranks << 4 | phases
 
 
-def unpack(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The (n,) times in ticks, frequencies in steps and ranks of one print, or of several joined."""
-    gaps = np.diff(landmarks >> 17, prepend=np.uint32(0)) & 0x7FFF
-    steps = (landmarks >> 5 & 0xFFF).astype(np.int16)
-    return np.cumsum(gaps, dtype=np.int64), steps, (landmarks & 0x1F).astype(np.int8)
+def unpack(words: np.ndarray) -> Landmarks:
+    """One print, or several joined. A pause of more than 16 s comes out shorter, which does no harm."""
+    ticks = (np.diff(words >> 20, prepend=np.uint32(0)) & 0xFFF).astype(np.int64)
+    return Landmarks(
+        np.cumsum(ticks, out=ticks),
+        (words >> 9 & 0x7FF).astype(np.int16),
+        (words >> 4 & 0x1F).astype(np.int8),
+        (words & 0xF).astype(np.int8),
+    )
+
+
+@functools.cache
+def _basis() -> np.ndarray:
+    """(bins, 2, WINDOW) real and imaginary parts of the windowed transform, with time 0 at its centre."""
+    angles = np.outer(np.arange(HIGH + 1), np.arange(WINDOW) - WINDOW / 2) * (-2 * np.pi / WINDOW)
+    return (np.stack([np.cos(angles), np.sin(angles)], axis=1) * np.hanning(WINDOW)).astype(np.float32)
 
 
 def _log_spectrogram(samples: np.ndarray) -> np.ndarray:
@@ -59,12 +85,32 @@ def _log_spectrogram(samples: np.ndarray) -> np.ndarray:
     return np.log(levels, out=levels)
 
 
-def _nearby_minimum(bands: np.ndarray) -> np.ndarray:
-    """Each band's lowest level within a second of each frame. Every pass doubles the reach."""
-    lowest = np.pad(bands, ((64, 63), (0, 0)), constant_values=np.inf)
-    for reach in (1, 2, 4, 8, 16, 32, 64):
-        lowest = np.minimum(lowest[:-reach], lowest[reach:])
-    return lowest
+def _floors(levels: np.ndarray) -> np.ndarray:
+    """(frames, bands) heights that a landmark must pass, to be no part of a steady noise or a tone."""
+    bands = levels.reshape(len(levels), -1, BAND) @ np.full(BAND, 1 / BAND, np.float32)
+    width = min(NOISE_FRAMES, len(levels))
+    noise = _spread(_running(np.minimum, bands, width), width, width - 1)
+
+    strongest = levels.argmax(axis=1)
+    loudest = levels[np.arange(len(levels)), strongest]
+    around = np.clip(np.arange(len(levels))[:, None] + np.arange(-2, 3), 0, len(levels) - 1)
+    held = np.ptp(levels[around, strongest[:, None]], axis=1) < TONE_RIPPLE
+    tones = _spread(np.where(held, loudest, -np.inf), 2 * TONE_FRAMES + 1, TONE_FRAMES)
+    return np.maximum(noise + ABOVE_NOISE, np.maximum(loudest - BELOW_LOUDEST, tones - BELOW_TONE)[:, None])
+
+
+def _spread(rows: np.ndarray, width: int, margin: int) -> np.ndarray:
+    """The running maximum, with `margin` rows of nothing at each end."""
+    nothing = np.full((margin, *rows.shape[1:]), -np.inf, rows.dtype)
+    return _running(np.maximum, np.concatenate([nothing, rows, nothing]), width)
+
+
+def _running(extreme: np.ufunc, rows: np.ndarray, width: int) -> np.ndarray:
+    """The minimum or maximum of every `width` rows in succession. Each pass doubles the span."""
+    span = 1
+    while step := min(span, width - span):
+        rows, span = extreme(rows[:-step], rows[step:]), span + step
+    return rows
 
 
 @kernel
@@ -113,3 +159,17 @@ def _ranks(frames: np.ndarray, heights: np.ndarray) -> np.ndarray:
             j += 1
         ranks[i] = stronger
     return ranks
+
+
+@kernel
+def _projections(samples: np.ndarray, ticks: np.ndarray, bins: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """(2, n) real and imaginary parts of the transform at each landmark's own tick."""
+    parts = np.empty((2, len(ticks)))
+    for i in range(len(ticks)):
+        frame = samples[ticks[i] * TICK :]
+        for part in range(2):
+            wave, total = basis[bins[i], part], np.float32(0)
+            for n in range(WINDOW):
+                total += frame[n] * wave[n]
+            parts[part, i] = total
+    return parts
