@@ -8,7 +8,7 @@ import soxr
 
 from emorec.errors import AudioError
 from emorec.features.base import Speech
-from emorec.features.front_end import TARGET_RMS, prepare
+from emorec.features.front_end import TARGET_RMS, trimmed_and_levelled
 
 SNR_DB = (10.0, 30.0)
 NOISE_SLOPE_DB_PER_OCTAVE = (-6.0, 2.0)  # From brown noise, through pink and white, to a hiss.
@@ -59,10 +59,11 @@ AUGMENTATIONS: dict[str, Callable[[Speech, np.random.Generator], np.ndarray]] = 
 
 
 def augmented(speech: Speech, name: str) -> Speech:
-    """The same copy for the same samples and name; the clip itself if the copy holds no speech."""
+    """The same copy for the same samples and name; the clip itself if the copy is too short."""
     rng = np.random.default_rng([zlib.crc32(speech.samples.tobytes()), zlib.crc32(name.encode())])
+    copy = AUGMENTATIONS[name](speech, rng)
     try:
-        return prepare(AUGMENTATIONS[name](speech, rng), speech.rate, speech.rate)
+        return trimmed_and_levelled(copy - copy.mean(), speech.rate)
     except AudioError:
         return speech
 

@@ -1,0 +1,56 @@
+"""Where a signal holds sound, judged from the power of its 10 ms blocks."""
+
+import numpy as np
+
+BLOCKS_PER_SECOND = 100
+TRIM_BELOW_PEAK_DB = 40.0
+ALWAYS_KEPT_DB = 20.0  # However high the noise floor is, what lies this near the peak is speech.
+ABOVE_NOISE_DB = 8.0
+
+
+def block_power(samples: np.ndarray, hop: int) -> np.ndarray:
+    """The mean square of each whole block of `hop` samples."""
+    blocks = samples[: len(samples) // hop * hop].reshape(-1, hop)
+    return np.einsum("ij,ij->i", blocks, blocks) / hop
+
+
+def active_blocks(power: np.ndarray, peak: float | None = None) -> np.ndarray:
+    """Which blocks hold sound, beside the loudest or `peak`. The recording level does not count."""
+    if len(power) < 3:
+        return power > 0
+    smooth = smoothed(power)
+    peak = peak or smooth.max()
+    lowest, highest = peak * ratio(-TRIM_BELOW_PEAK_DB), peak * ratio(-ALWAYS_KEPT_DB)
+    return smooth > min(max(noise_floor(smooth) * ratio(ABOVE_NOISE_DB), lowest), highest)
+
+
+def smoothed(power: np.ndarray) -> np.ndarray:
+    return np.convolve(power, np.ones(3) / 3, mode="same")
+
+
+def noise_floor(power: np.ndarray) -> float:
+    return np.partition(power, len(power) // 20)[len(power) // 20]
+
+
+def ratio(decibels: float) -> float:
+    return 10 ** (decibels / 10)
+
+
+def runs(mask: np.ndarray) -> np.ndarray:
+    """(runs, 2) starts and ends of the stretches where `mask` holds."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def runs_with(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The stretches of `mask` that hold a seed."""
+    run, seeded = np.cumsum(~mask), np.zeros(len(mask) + 1, bool)
+    seeded[run[mask & seeds]] = True
+    return mask & seeded[run]
+
+
+def widened(mask: np.ndarray, before: int, after: int) -> np.ndarray:
+    """`mask`, with each stretch starting earlier and ending later. Negative counts shorten it."""
+    wide = np.zeros_like(mask)
+    for start, end in runs(mask):
+        wide[max(start - before, 0) : max(end + after, 0)] = True
+    return wide

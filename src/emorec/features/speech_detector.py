@@ -1,0 +1,85 @@
+"""Telling speech from tones, music and other sounds, in blocks of 10 ms."""
+
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from numpy.lib.stride_tricks import sliding_window_view
+
+from emorec.features import activity, silero
+from emorec.features.activity import BLOCKS_PER_SECOND, ratio, runs, runs_with, widened
+
+# The network hears each stretch at one level, so that a loud sound cannot hide quiet speech.
+PEAK_RMS, LEVEL_REACH_BLOCKS, MOST_GAIN_DB = 0.15, 40, 25.0
+LEAD_IN_FRAMES, LEAD_OUT_FRAMES = 8, 2  # Of silence: the network needs some before a word, and answers late.
+SLOWED = 0.65  # It misses screams, but not once they are played this slowly. Music gains nothing by it.
+# Speech is a run of likely blocks, in which the mean probability over SURE_BLOCKS is somewhere sure.
+LIKELY, SURE_BLOCKS = 0.5, 19
+SURE, SURE_SLOWED, SURE_IN_BOTH = 0.95, 0.85, 0.7
+LATE_BLOCKS = 10  # The probability stays high this long after a word.
+REACH_BLOCKS = 15  # Sound that is joined to speech belongs to it for this long.
+# Breaths and the noises of the mouth stay with the speech: they are neither this loud nor this long.
+LOUD_DB, LONG_BLOCKS = -12.0, 60
+JOINED_BLOCKS = 10
+ABOVE_NOISE_DB = 12.0
+
+
+class Sounds(NamedTuple):
+    """Two masks over a signal's whole blocks. What is in neither is silence, steady noise or breath."""
+
+    speech: np.ndarray
+    other: np.ndarray
+
+
+def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
+    """Where (n,) float32 samples without an offset hold speech, and, if they do, where other sounds."""
+    hop = rate // BLOCKS_PER_SECOND
+    power = activity.block_power(samples, hop)
+    if len(power) < 3 or not power.any():
+        return Sounds(*np.zeros((2, len(power)), bool))
+    power = activity.smoothed(power)
+    even = (samples[: len(power) * hop].reshape(-1, hop) * _gains(power)[:, None]).reshape(-1)
+    plain, sustained = _probabilities(even, hop, 1)
+    sounds = _sounds(runs_with(plain > LIKELY, sustained > SURE), power)
+    if sounds.speech.any() and not sounds.other.any():
+        return sounds
+    # Nothing is refused without a second hearing.
+    slow, slow_sustained = _probabilities(even, hop, SLOWED)
+    in_both = (sustained + slow_sustained) / 2
+    sure = (sustained > SURE) | (slow_sustained > SURE_SLOWED) | (in_both > SURE_IN_BOTH)
+    return _sounds(runs_with(np.maximum(plain, slow) > LIKELY, sure), power)
+
+
+def _gains(power: np.ndarray) -> np.ndarray:
+    nearby = sliding_window_view(np.pad(power, LEVEL_REACH_BLOCKS), 2 * LEVEL_REACH_BLOCKS + 1).max(axis=1)
+    return (PEAK_RMS / np.sqrt(np.maximum(nearby, power.max() * ratio(-MOST_GAIN_DB)))).astype(np.float32)
+
+
+def _probabilities(samples: np.ndarray, hop: int, speed: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's probability of speech when played at `speed`, and its mean over SURE_BLOCKS."""
+    blocks, rate = len(samples) // hop, hop * BLOCKS_PER_SECOND * speed
+    if rate != silero.RATE:
+        samples = soxr.resample(samples, rate, silero.RATE)
+    padded = np.pad(samples, (LEAD_IN_FRAMES * silero.HOP, LEAD_OUT_FRAMES * silero.HOP))
+    frames = silero.speech_probabilities(padded)[LEAD_IN_FRAMES:]
+    blocks_per_frame = speed * silero.HOP * BLOCKS_PER_SECOND / silero.RATE
+    each = frames[(np.arange(int(len(frames) * blocks_per_frame)) / blocks_per_frame).astype(int)]
+    means = np.convolve(each, np.ones(SURE_BLOCKS) / SURE_BLOCKS)[SURE_BLOCKS // 2 :]
+    return each[:blocks], means[:blocks]
+
+
+def _sounds(heard: np.ndarray, power: np.ndarray) -> Sounds:
+    """Fits what the network heard to the rises and falls of the power, and sorts what is left."""
+    core, other = widened(heard, 0, -LATE_BLOCKS), np.zeros_like(heard)
+    if not core.any():
+        return Sounds(heard, other)
+    peak = power[core].max()
+    active = activity.active_blocks(power, peak)
+    joined = runs_with(active, core)
+    speech = core | (joined & widened(heard, REACH_BLOCKS, REACH_BLOCKS - LATE_BLOCKS))
+    audible = activity.noise_floor(power) * ratio(ABOVE_NOISE_DB)
+    for start, end in runs(active & ~speech):
+        top = power[start:end].max()
+        is_loud = top > peak * ratio(LOUD_DB) and (not joined[start] or end - start > JOINED_BLOCKS)
+        other[start:end] = top > audible and (is_loud or end - start > LONG_BLOCKS)
+    return Sounds(speech, other)
