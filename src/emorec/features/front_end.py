@@ -4,8 +4,9 @@ import numpy as np
 import soxr
 
 from emorec.errors import AudioError, NoSpeechError
-from emorec.features.activity import BLOCKS_PER_SECOND, active_blocks, block_power
+from emorec.features.activity import BLOCKS_PER_SECOND, active_blocks, block_power, ratio
 from emorec.features.base import Speech
+from emorec.features.spectrum import window
 from emorec.features.speech_detector import find_sounds
 from emorec.features.transients import transients
 
@@ -13,6 +14,8 @@ MIN_SECONDS = 0.1
 TARGET_RMS = 0.05  # -26 dB below full scale, the usual level of active speech.
 MARGIN_BLOCKS = 5
 MIN_SPEECH_SECONDS = 0.08
+MIN_FLUCTUATION_DB = 6.0  # Steady noise of any colour gives about 4; speech gives 10 to 40.
+PADDING_DB = -70.0
 POLARITY_BLOCK, POLARITY_SHARE = 256, 0.8
 
 
@@ -23,12 +26,11 @@ def prepare(samples: np.ndarray, rate: int, target_rate: int = 16000) -> Speech:
     mono = _centred(_without_padding(to_mono(samples)), rate)
     if rate != target_rate:
         mono = soxr.resample(mono, rate, target_rate)
-    mono = _without(mono, transients(mono, target_rate), target_rate)
-    sounds = find_sounds(mono, target_rate)
-    if not sounds.speech.any():
-        raise NoSpeechError("no speech: only other sounds")
-    other = np.repeat(sounds.other, target_rate // BLOCKS_PER_SECOND)
-    return trimmed_and_levelled(_without(mono, other, target_rate), target_rate)
+    speech = trimmed_and_levelled(_only_speech(mono, target_rate), target_rate)
+    margin = min(MARGIN_BLOCKS * target_rate // BLOCKS_PER_SECOND, len(speech.samples) // 6)
+    if not _fluctuates(speech.samples[margin:-margin], target_rate):  # Mains hum deceives the detector.
+        raise NoSpeechError("no speech: a steady sound")
+    return speech
 
 
 def trimmed_and_levelled(mono: np.ndarray, rate: int) -> Speech:
@@ -70,19 +72,50 @@ def _centred(mono: np.ndarray, rate: int) -> np.ndarray:
     return mono
 
 
-def _without(mono: np.ndarray, unwanted: np.ndarray, rate: int) -> np.ndarray:
-    """Cuts samples out. That moves fewer labels than muting them, which would leave a pause."""
-    if not unwanted.any():
+def _only_speech(mono: np.ndarray, rate: int) -> np.ndarray:
+    """Cuts out transients and other sounds. That moves fewer labels than muting, which leaves a pause."""
+    hop, struck = rate // BLOCKS_PER_SECOND, transients(mono, rate)
+    if struck.any():
+        mono = _centred(mono[~struck], rate)
+    speech, unwanted = find_sounds(mono, rate)
+    if not speech.any():
+        raise NoSpeechError("no speech: only other sounds")
+    if not (struck.any() or unwanted.any()):
         return mono
-    kept = mono[: len(unwanted)][~unwanted]
-    return _centred(_without_padding(kept), rate)
+    # Padding that lay between those sounds and the recording would pass for its noise floor.
+    blocks = mono[: len(speech) * hop].reshape(-1, hop)
+    variance = blocks.var(axis=1)
+    padding = variance < variance[speech].max() * ratio(PADDING_DB)
+    padding[speech.argmax() : len(speech) - speech[::-1].argmax()] = False
+    return _centred(blocks[~(unwanted | padding)].reshape(-1), rate)
 
 
 def _without_padding(samples: np.ndarray) -> np.ndarray:
     """Cuts exact zeros from both ends, so that padding cannot move the offset or the frame grid."""
-    if len(samples) and samples[0] and samples[-1]:
+    if samples[0] and samples[-1]:
         return samples
     sounding = samples != 0
     if not sounding.any():
         return samples[:0]
     return samples[sounding.argmax() : len(samples) - sounding[::-1].argmax()]
+
+
+def _fluctuates(samples: np.ndarray, rate: int) -> bool:
+    """Whether some 500 Hz band below 4 kHz rises and falls more than steady noise does.
+
+    Averaging the logarithms of a band's bins makes noise of every colour fluctuate alike.
+    """
+    length = rate * 32 // 1000
+    frames = samples[: len(samples) // length * length].reshape(-1, length)
+    if len(frames) < 3:
+        return False
+    taper = window("hann", length)
+    # A clear answer from the first half second saves analysing the rest.
+    for part, needed in ((frames[:16], 2 * MIN_FLUCTUATION_DB), (frames, MIN_FLUCTUATION_DB)):
+        power = np.abs(np.fft.rfft(part * taper)[:, 1:129]) ** 2
+        bands = 10 * np.log10(power + 1e-5 * power.max() + 1e-30).reshape(len(part), 8, 16).mean(axis=2)
+        smooth = np.sort(bands[:-2] + bands[1:-1] + bands[2:], axis=0) / 3
+        outliers = len(smooth) // 20
+        if (smooth[-1 - outliers] - smooth[outliers]).max() > needed:
+            return True
+    return False

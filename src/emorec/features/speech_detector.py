@@ -15,7 +15,10 @@ LEAD_IN_FRAMES, LEAD_OUT_FRAMES = 8, 2  # Of silence: the network needs some bef
 SLOWED = 0.65  # It misses screams, but not once they are played this slowly. Music gains nothing by it.
 # Speech is a run of likely blocks, in which the mean probability over SURE_BLOCKS is somewhere sure.
 LIKELY, SURE_BLOCKS = 0.5, 19
-SURE, SURE_SLOWED, SURE_IN_BOTH = 0.95, 0.85, 0.7
+SURE, SURE_IN_BOTH = 0.975, 0.95
+# Less is enough where the harmonics move, as those of a voice do and those of notes do not.
+FAIR, FAIR_SLOWED, FAIR_IN_BOTH = 0.8, 0.7, 0.55
+STEADY, STEADY_REACH_BLOCKS = 0.55, 75
 LATE_BLOCKS = 10  # The probability stays high this long after a word.
 REACH_BLOCKS = 15  # Sound that is joined to speech belongs to it for this long.
 # Breaths and the noises of the mouth stay with the speech: they are neither this loud nor this long.
@@ -46,8 +49,25 @@ def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
     # Nothing is refused without a second hearing.
     slow, slow_sustained = _probabilities(even, hop, SLOWED)
     in_both = (sustained + slow_sustained) / 2
-    sure = (sustained > SURE) | (slow_sustained > SURE_SLOWED) | (in_both > SURE_IN_BOTH)
-    return _sounds(runs_with(np.maximum(plain, slow) > LIKELY, sure), power)
+    likely = np.maximum(plain, slow) > LIKELY
+    heard = runs_with(likely, (sustained > SURE) | (in_both > SURE_IN_BOTH))
+    fair = (sustained > FAIR) | (slow_sustained > FAIR_SLOWED) | (in_both > FAIR_IN_BOTH)
+    for start, end in runs(runs_with(likely & ~heard, fair)):
+        best = start + in_both[start:end].argmax()
+        around = even[max(best - STEADY_REACH_BLOCKS, 0) * hop : (best + STEADY_REACH_BLOCKS) * hop]
+        heard[start:end] = steadiness(around, rate) < STEADY
+    return _sounds(heard, power)
+
+
+def steadiness(samples: np.ndarray, rate: int) -> float:
+    """The correlation of the spectrum's fine structure, from 100 to 3,000 Hz, with itself 60 ms later."""
+    length, hop, lag, smoothing = rate * 64 // 1000, rate // 50, 3, 17
+    frames = sliding_window_view(np.pad(samples, length // 2 + 1), length)[::hop]
+    roots = np.sqrt(np.abs(np.fft.rfft(frames * np.hanning(length))[:, 6:192]))
+    mirrored = np.pad(roots, ((0, 0), (smoothing // 2, smoothing // 2)), "symmetric")
+    fine = roots - sliding_window_view(mirrored, smoothing, axis=1).mean(axis=2)
+    norms = np.linalg.norm(fine, axis=1)
+    return float(np.sum(fine[lag:] * fine[:-lag]) / (norms[lag:] @ norms[:-lag] + 1e-20))
 
 
 def _gains(power: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from emorec.features.activity import BLOCKS_PER_SECOND, runs
 from emorec.jit import kernel
 
 TICKS_PER_SECOND = 1000  # The lengths below count these ticks.
@@ -37,6 +38,8 @@ def transients(samples: np.ndarray, rate: int) -> np.ndarray:
         stands_out = powers[band, peak] > ABOVE_THE_REST[band] * loudest[band]
         if stands_out and powers[0, peak] > NEAR_THE_REST * loudest[0]:
             marked[max(start - MARGIN, 0) * tick : max(end - ATTACK + 1 + MARGIN, 0) * tick] = True
+    for start, end in runs(marked):  # In whole blocks, so that a cut does not move the frames after it.
+        marked[end : end + (start - end) % (rate // BLOCKS_PER_SECOND)] = True
     return marked
 
 
