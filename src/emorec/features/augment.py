@@ -59,7 +59,7 @@ AUGMENTATIONS: dict[str, Callable[[Speech, np.random.Generator], np.ndarray]] = 
 
 
 def augmented(speech: Speech, name: str) -> Speech:
-    """The same copy for the same samples and name; the clip itself if the copy is too short."""
+    """The same copy for the same samples and name; the clip itself if the copy holds no speech."""
     rng = np.random.default_rng([zlib.crc32(speech.samples.tobytes()), zlib.crc32(name.encode())])
     copy = AUGMENTATIONS[name](speech, rng)
     try:

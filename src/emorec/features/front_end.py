@@ -24,13 +24,10 @@ def prepare(samples: np.ndarray, rate: int, target_rate: int = 16000) -> Speech:
     if len(samples) < MIN_SECONDS * rate:
         raise AudioError(f"too short: {len(samples) / rate:.3f} s, and the minimum is {MIN_SECONDS} s")
     mono = _centred(_without_padding(to_mono(samples)), rate)
-    if rate != target_rate:
-        mono = soxr.resample(mono, rate, target_rate)
-    speech = trimmed_and_levelled(_only_speech(mono, target_rate), target_rate)
-    margin = min(MARGIN_BLOCKS * target_rate // BLOCKS_PER_SECOND, len(speech.samples) // 6)
-    if not _fluctuates(speech.samples[margin:-margin], target_rate):  # Mains hum deceives the detector.
-        raise NoSpeechError("no speech: a steady sound")
-    return speech
+    # Speech is found in the clip's own band, so that the verdict is the same for every target rate.
+    own_rate = 8000 if rate <= 8000 else 16000
+    mono = _only_speech(_resampled(mono, rate, own_rate), own_rate)
+    return trimmed_and_levelled(_resampled(mono, own_rate, target_rate), target_rate)
 
 
 def trimmed_and_levelled(mono: np.ndarray, rate: int) -> Speech:
@@ -41,6 +38,8 @@ def trimmed_and_levelled(mono: np.ndarray, rate: int) -> Speech:
     first, last = (active[0], active[-1] + 1) if len(active) else (0, 0)
     if (last - first) * hop < MIN_SPEECH_SECONDS * rate:
         raise NoSpeechError("no speech: silence")
+    if not _fluctuates(mono[first * hop : last * hop], rate):  # Mains hum deceives the detector.
+        raise NoSpeechError("no speech: a steady sound")
     kept = mono[max(first - MARGIN_BLOCKS, 0) * hop : (last + MARGIN_BLOCKS) * hop]
     return Speech(kept * np.float32(TARGET_RMS / np.sqrt(power[active].mean())), rate)
 
@@ -61,6 +60,10 @@ def to_mono(samples: np.ndarray) -> np.ndarray:
     products = np.tensordot(1 / np.maximum(power, np.quantile(power[power > 0], POLARITY_SHARE)), each, 1)
     polarity = np.where(products[np.argmax(np.diag(products))] < 0, -1, 1)
     return samples @ (polarity / len(polarity)).astype(np.float32)
+
+
+def _resampled(mono: np.ndarray, rate: int, target_rate: int) -> np.ndarray:
+    return mono if rate == target_rate else soxr.resample(mono, rate, target_rate)
 
 
 def _centred(mono: np.ndarray, rate: int) -> np.ndarray:

@@ -19,6 +19,10 @@ SURE, SURE_IN_BOTH = 0.975, 0.95
 # Less is enough where the harmonics move, as those of a voice do and those of notes do not.
 FAIR, FAIR_SLOWED, FAIR_IN_BOTH = 0.8, 0.7, 0.55
 STEADY, STEADY_REACH_BLOCKS = 0.55, 75
+# Beside speech, a sound of this mean probability has the benefit of the doubt: it may be a scream.
+DOUBT, DOUBT_IF_STEADY, CRY_BLOCKS = 0.15, 0.6, 150
+# No voice holds its level and its frequency as a beep does.
+TONE_BLOCKS, TONE_RIPPLE_DB, TONE_EDGE_BLOCKS = 6, 0.2, 3
 LATE_BLOCKS = 10  # The probability stays high this long after a word.
 REACH_BLOCKS = 15  # Sound that is joined to speech belongs to it for this long.
 # Breaths and the noises of the mouth stay with the speech: they are neither this loud nor this long.
@@ -43,20 +47,30 @@ def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
     power = activity.smoothed(power)
     even = (samples[: len(power) * hop].reshape(-1, hop) * _gains(power)[:, None]).reshape(-1)
     plain, sustained = _probabilities(even, hop, 1)
-    sounds = _sounds(runs_with(plain > LIKELY, sustained > SURE), power)
+    tones = _plateaus(power) & _plateaus(activity.smoothed(_slope_power(samples, hop)))
+    sounds = _sounds(runs_with(plain > LIKELY, sustained > SURE), tones, power)
     if sounds.speech.any() and not sounds.other.any():
         return sounds
     # Nothing is refused without a second hearing.
     slow, slow_sustained = _probabilities(even, hop, SLOWED)
     in_both = (sustained + slow_sustained) / 2
-    likely = np.maximum(plain, slow) > LIKELY
+    either = np.maximum(plain, slow)
+    likely = either > LIKELY
     heard = runs_with(likely, (sustained > SURE) | (in_both > SURE_IN_BOTH))
     fair = (sustained > FAIR) | (slow_sustained > FAIR_SLOWED) | (in_both > FAIR_IN_BOTH)
     for start, end in runs(runs_with(likely & ~heard, fair)):
         best = start + in_both[start:end].argmax()
         around = even[max(best - STEADY_REACH_BLOCKS, 0) * hop : (best + STEADY_REACH_BLOCKS) * hop]
         heard[start:end] = steadiness(around, rate) < STEADY
-    return _sounds(heard, power)
+    speech, other = _sounds(heard, tones, power)
+    for start, end in runs(other & ~widened(tones, TONE_EDGE_BLOCKS, TONE_EDGE_BLOCKS)):
+        belief = either[start:end].mean()
+        is_amid = end - start < CRY_BLOCKS and speech[:start].any() and speech[end:].any()
+        if belief > DOUBT_IF_STEADY or (
+            belief > DOUBT and (is_amid or steadiness(even[start * hop : end * hop], rate) < STEADY)
+        ):
+            speech[start:end], other[start:end] = True, False
+    return Sounds(speech, other)
 
 
 def steadiness(samples: np.ndarray, rate: int) -> float:
@@ -88,17 +102,29 @@ def _probabilities(samples: np.ndarray, hop: int, speed: float) -> tuple[np.ndar
     return each[:blocks], means[:blocks]
 
 
-def _sounds(heard: np.ndarray, power: np.ndarray) -> Sounds:
+def _slope_power(samples: np.ndarray, hop: int) -> np.ndarray:
+    return activity.block_power(np.diff(samples, prepend=samples[0]), hop)
+
+
+def _plateaus(power: np.ndarray) -> np.ndarray:
+    ahead = np.concatenate([power, np.zeros(TONE_BLOCKS)])
+    shifted = np.stack([ahead[shift : shift + len(power)] for shift in range(TONE_BLOCKS)])
+    return widened(shifted.max(axis=0) < shifted.min(axis=0) * ratio(TONE_RIPPLE_DB), 0, TONE_BLOCKS - 1)
+
+
+def _sounds(heard: np.ndarray, tones: np.ndarray, power: np.ndarray) -> Sounds:
     """Fits what the network heard to the rises and falls of the power, and sorts what is left."""
-    core, other = widened(heard, 0, -LATE_BLOCKS), np.zeros_like(heard)
+    wide_tones = widened(tones, TONE_EDGE_BLOCKS, TONE_EDGE_BLOCKS)
+    core = widened(heard, 0, -LATE_BLOCKS) & ~wide_tones
     if not core.any():
-        return Sounds(heard, other)
+        return Sounds(heard & ~wide_tones, np.zeros_like(heard))
     peak = power[core].max()
+    other = runs_with(wide_tones, tones & (power > peak * ratio(LOUD_DB)))  # A hum in the pauses stays.
     active = activity.active_blocks(power, peak)
     joined = runs_with(active, core)
-    speech = core | (joined & widened(heard, REACH_BLOCKS, REACH_BLOCKS - LATE_BLOCKS))
+    speech = core | (joined & widened(heard, REACH_BLOCKS, REACH_BLOCKS - LATE_BLOCKS) & ~other)
     audible = activity.noise_floor(power) * ratio(ABOVE_NOISE_DB)
-    for start, end in runs(active & ~speech):
+    for start, end in runs(active & ~speech & ~other):
         top = power[start:end].max()
         is_loud = top > peak * ratio(LOUD_DB) and (not joined[start] or end - start > JOINED_BLOCKS)
         other[start:end] = top > audible and (is_loud or end - start > LONG_BLOCKS)
