@@ -18,7 +18,8 @@ LIKELY, SURE_BLOCKS = 0.5, 19
 SURE, SURE_IN_BOTH = 0.975, 0.95
 # Less is enough where the harmonics move, as those of a voice do and those of notes do not.
 FAIR, FAIR_SLOWED, FAIR_IN_BOTH = 0.8, 0.7, 0.55
-STEADY, STEADY_REACH_BLOCKS = 0.55, 75
+GOOD, GOOD_IN_BOTH = 0.88, 0.7
+STEADY, STEADY_IF_GOOD, STEADY_REACH_BLOCKS = 0.55, 0.75, 75
 # Beside speech, a sound of this mean probability has the benefit of the doubt: it may be a scream.
 DOUBT, DOUBT_IF_STEADY, CRY_BLOCKS = 0.15, 0.6, 150
 # No voice holds its level and its frequency as a beep does.
@@ -61,7 +62,8 @@ def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
     for start, end in runs(runs_with(likely & ~heard, fair)):
         best = start + in_both[start:end].argmax()
         around = even[max(best - STEADY_REACH_BLOCKS, 0) * hop : (best + STEADY_REACH_BLOCKS) * hop]
-        heard[start:end] = steadiness(around, rate) < STEADY
+        is_good = max(sustained[best], slow_sustained[best]) > GOOD and in_both[best] > GOOD_IN_BOTH
+        heard[start:end] = steadiness(around, rate) < (STEADY_IF_GOOD if is_good else STEADY)
     speech, other = _sounds(heard, tones, power)
     for start, end in runs(other & ~widened(tones, TONE_EDGE_BLOCKS, TONE_EDGE_BLOCKS)):
         belief = either[start:end].mean()
