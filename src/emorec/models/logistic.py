@@ -27,10 +27,24 @@ def balancing_weights(labels: np.ndarray) -> np.ndarray:
 
 
 def centred(scores: np.ndarray) -> np.ndarray:
-    """Scores less their mean over the classes. An unseen class ties with the worst seen one."""
+    """Scores less their mean over the classes. An unseen class ties with the best seen one.
+
+    Its own clips are among those so scored, and a later model must not learn that it scores low on them.
+    """
     seen = np.isfinite(scores)
-    filled = np.where(seen, scores, np.where(seen, scores, np.inf).min(axis=-1, keepdims=True))
+    filled = np.where(seen, scores, scores.max(axis=-1, keepdims=True))
     return filled - filled.mean(axis=-1, keepdims=True)
+
+
+def evidence(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which held-out clips can judge a model, and the (those clips, classes) that compete for each.
+
+    A clip whose class its model never saw says nothing about that model's scores. A class with only such
+    clips would always be the wrong answer, so it is left out rather than suppressed.
+    """
+    seen = np.isfinite(scores).all(axis=1)
+    usable = seen[np.arange(len(labels)), labels]
+    return usable, seen[usable] & np.isin(np.arange(seen.shape[1]), labels[usable])
 
 
 @stored
@@ -55,12 +69,10 @@ def train_fusion(scores: np.ndarray, labels: np.ndarray, full_matrix: bool = Fal
     from scipy.optimize import minimize
 
     _, systems, classes = scores.shape
-    x, seen = centred(scores), np.isfinite(scores).all(axis=1)
+    x, (usable, seen) = centred(scores), evidence(scores, labels)
     spreads = x.std(axis=(0, 2))
     spreads[spreads < 1e-12] = 1
-    # A clip whose class its model never saw says nothing about that model's scores.
-    usable = seen[np.arange(len(labels)), labels]
-    x, seen, labels = x[usable] / spreads[:, None], seen[usable], labels[usable]
+    x, labels = x[usable] / spreads[:, None], labels[usable]
     rows, weights = np.arange(len(labels)), balancing_weights(labels)
     sizes = [systems, classes, systems * classes**2 if full_matrix else 0]
     precisions = np.repeat([SCALE_PRECISION, OFFSET_PRECISION, MATRIX_PRECISION], sizes)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emorec.models.logistic import LogisticFusion, balancing_weights, train_fusion
+from emorec.models.logistic import LogisticFusion, balancing_weights, centred, evidence, train_fusion
 from emorec.stored import stored
-from emorec.systems.system import log_posteriors
 
 
 @stored
@@ -27,7 +26,8 @@ def choose(held_out: Sequence[np.ndarray], labels: np.ndarray, calibrate: bool) 
     calibrations = [train_fusion(scores[:, None], labels) for scores in held_out]
     losses = []
     for scores, calibration in zip(held_out, calibrations):
-        of_truth = log_posteriors(scores, calibration)[np.arange(len(labels)), labels]
-        losses.append(-balancing_weights(labels) @ np.where(np.isfinite(of_truth), of_truth, 0))
+        usable, rivals = evidence(scores[:, None], labels)
+        logs = calibration.log_posteriors(centred(scores[usable, None]), rivals)
+        losses.append(-balancing_weights(labels[usable]) @ logs[np.arange(len(logs)), labels[usable]])
     best = int(np.argmin(losses))
     return Choice(best, calibrations[best] if calibrate else None, held_out[best])
