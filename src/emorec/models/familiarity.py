@@ -16,10 +16,13 @@ POWER_ITERATIONS = 4
 PRIOR_CLIPS = 5  # Shrinks what a class or a covariance takes from few clips.
 MIN_SPREAD = 0.15  # Of a log distance. Real corpora give 0.2 to 0.8.
 # The constants below were chosen on ordered pairs of EmoDB, RAVDESS and CREMA-D.
-EMPHASIS = np.array([2.0, 1.0, 0.0])  # Of the three distances, in the order of `Region.distances`.
+EMPHASIS = np.array([2.0, 1.0, 0.4])  # Of the three distances, in the order of `Region.distances`.
 # In deviations of held-out clips: where `unfamiliar` leaves 0, where flattening is whole, and where it is 1.
-FAMILIAR, FLATTENED, FOREIGN = 0.6, 1.4, 3.4
-GAIN, POWER = 1.0, 2.5  # The temperature rises by GAIN * (the features' energy / its usual value) ** POWER.
+FAMILIAR, FLATTENED, FOREIGN = 0.75, 1.75, 3.75
+# Then the temperature rises by GAIN * (the features' energy / its usual value) ** POWER, and by
+# FEW_SPEAKERS_GAIN * (FEW_SPEAKERS / speakers) ** 2: from few voices, a model learns their quirks as well.
+GAIN, POWER = 0.4, 3.25
+FEW_SPEAKERS, FEW_SPEAKERS_GAIN = 10, 2.8
 MAX_EXCESS = 1.0  # Of the log energy. Beyond it, the posteriors are flat already.
 MAX_SHARPNESS = 1.5
 
@@ -48,6 +51,7 @@ class Familiarity:
     region: Region
     usual: np.ndarray  # (classes, 3) distances of held-out clips, by predicted class.
     weights: np.ndarray  # (3,) sum the excess distances into deviations of held-out clips.
+    speakers: int  # Of the training list.
     fragility: float  # 1 for a model that has heard nothing but its training list.
     sharpness: float  # Gives familiar speech back the confidence that its odd clips lose.
 
@@ -56,7 +60,7 @@ class Familiarity:
     ) -> tuple[np.ndarray, np.ndarray]:
         """(clips, classes) posteriors in their old order, and (clips,) unfamiliarity from 0 to 1."""
         excess = self.region.distances(vectors, scores) - self.usual[log_posteriors.argmax(axis=1)]
-        kept = self.sharpness * _kept(excess, self.weights, self.fragility)
+        kept = self.sharpness * _kept(excess, self.weights, self.speakers, self.fragility)
         unfamiliar = np.interp(excess @ self.weights, [FAMILIAR, FOREIGN], [0, 1])
         return np.exp(log_softmax(kept[:, None] * log_posteriors)), unfamiliar
 
@@ -67,6 +71,7 @@ def fit_familiarity(
     scores: np.ndarray,
     labels: np.ndarray,
     inner: np.ndarray,
+    speakers: int,
     fragility: float = 1.0,
 ) -> Familiarity:
     """From a training list's (copies, clips, D) vectors, the clips themselves first, and what its `inner`
@@ -91,15 +96,18 @@ def fit_familiarity(
         highest = np.exp(log_softmax(kept[:, None] * log_posteriors).max(axis=1))
         return np.mean(balancing_weights(labels) * highest)
 
-    kept, before = _kept(excess, weights, fragility), confidence(np.ones(len(labels)))
+    kept, before = _kept(excess, weights, speakers, fragility), confidence(np.ones(len(labels)))
     sharpness = minimize_scalar(lambda s: (confidence(s * kept) - before) ** 2, bounds=(1, MAX_SHARPNESS)).x
-    return Familiarity(_fit_region(vectors, scores, labels), usual, weights, fragility, float(sharpness))
+    region = _fit_region(vectors, scores, labels)
+    return Familiarity(region, usual, weights, speakers, fragility, float(sharpness))
 
 
-def _kept(excess: np.ndarray, weights: np.ndarray, fragility: float) -> np.ndarray:
+def _kept(excess: np.ndarray, weights: np.ndarray, speakers: int, fragility: float) -> np.ndarray:
     """(clips,) inverse temperatures."""
     doubt = np.interp(excess @ weights, [FAMILIAR, FLATTENED], [0, 1])
-    return 1 / (1 + fragility * doubt * GAIN * np.exp(POWER * np.minimum(excess[:, 2], MAX_EXCESS)))
+    rise = GAIN * np.exp(POWER * np.minimum(excess[:, 2], MAX_EXCESS))
+    rise += FEW_SPEAKERS_GAIN * min(FEW_SPEAKERS / speakers, 1) ** 2
+    return 1 / (1 + fragility * doubt * rise)
 
 
 def _fit_region(vectors: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> Region:

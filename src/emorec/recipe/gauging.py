@@ -40,6 +40,7 @@ def fit_gauge(study: Study, fold: Fold, final: System) -> Gauge:
         np.stack([_held_out(study, fold, system) for system in systems], axis=1),
         study.dataset.labels[train],
         fold.inner,
+        len(np.unique(study.dataset.speakers[train])),
         PRETRAINED_FRAGILITY if any(isinstance(f, Encoder) for f in features) else 1.0,
     )
     return Gauge(features, columns, speaker_norm, tuple(system.name for system in systems), familiarity)
