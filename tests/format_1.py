@@ -1,6 +1,6 @@
 """Makes the format 1 models of fixtures/format_1/ and their answers, all from synthetic speech.
 
-Only the code that wrote format 1 can do that: `PYTHONPATH=<checkout of de230fc>/src python tests/format_1.py`.
+Only the first release can do that: `PYTHONPATH=<checkout of de230fc>/src python tests/format_1.py`.
 The fixtures stand for users' files, so never remake them to let a test pass.
 """
 

@@ -2,7 +2,7 @@
 
 import emorec
 from emorec.evaluation import metrics
-from emorec.evaluation.results import FINAL
+from emorec.evaluation.results import FINAL, Results
 from emorec.recipe.experiment import SPEAKER_NORM_SUFFIX
 from harness import ROOT
 from results.robustness import ALTERATIONS, measure
@@ -19,9 +19,8 @@ def headline(runs: Runs) -> Table:
         for corpus, title in CORPORA.items():
             recipe = runs.recipe(corpus, experiment, speaker_norm=True)
             results, normalised = recipe.results, recipe.experiment.final + SPEAKER_NORM_SUFFIX
-            error = metrics.calibration_error(results.systems[-1].posteriors, results.labels)
             accuracies = with_interval(results, FINAL), percent(results, FINAL, "wa")
-            calibration = f"{results.rows[FINAL]['cllr']:.2f}", f"{error:.3f}"
+            calibration = f"{results.rows[FINAL]['cllr']:.2f}", _ece(results)
             yield f"`{experiment}`", title, *accuracies, *calibration, percent(results, normalised)
 
 
@@ -41,7 +40,7 @@ def ablation(runs: Runs) -> Table:
 
 
 def robustness(runs: Runs) -> Table:
-    yield "Experiment", "Corpus", "Test clips", "UA", "Change", "Same label, %", "Flagged as unlike, %"
+    yield "Experiment", "Corpus", "Test clips", "UA", "Change", "Same label, %", "Unfamiliar, %"
     for experiment, names in (("default", list(ALTERATIONS)), ("neural", list(ALTERATIONS)[:2])):
         for corpus, title in CORPORA.items():
             recipe = runs.recipe(corpus, experiment)
@@ -52,12 +51,17 @@ def robustness(runs: Runs) -> Table:
 
 def cross_corpus(runs: Runs) -> Table:
     data = {corpus: runs.recipe(corpus, "svm").data_dir for corpus in CORPORA}
-    yield "Trained on", "Tested on", *(f"`{experiment}`" for experiment in EXPERIMENTS)
+    yield "Trained on", "Tested on", *(cell for name in EXPERIMENTS for cell in (f"`{name}`", "ECE"))
     for train, test in (("emodb", "ravdess"), ("ravdess", "emodb")):
         options = {"test": data[test], "label_map": SHARED_CLASSES, "nj": runs.jobs}
         work = runs.work / f"{train}-to-{test}"
         outcomes = (emorec.evaluate(data[train], work, experiment=name, **options) for name in EXPERIMENTS)
-        yield CORPORA[train], CORPORA[test], *(with_interval(results, FINAL) for results in outcomes)
+        cells = (cell for results in outcomes for cell in (with_interval(results, FINAL), _ece(results)))
+        yield CORPORA[train], CORPORA[test], *cells
+
+
+def _ece(results: Results) -> str:
+    return f"{metrics.calibration_error(results.systems[-1].posteriors, results.labels):.3f}"
 
 
 def emodb_recalls(runs: Runs) -> Table:

@@ -18,7 +18,7 @@ MIN_SPREAD = 0.15  # Of a log distance. Real corpora give 0.2 to 0.8.
 # The constants below were chosen on ordered pairs of EmoDB, RAVDESS and CREMA-D.
 EMPHASIS = np.array([2.0, 1.0, 0.4])  # Of the three distances, in the order of `Region.distances`.
 # In deviations of held-out clips: where `unfamiliar` leaves 0, where flattening is whole, and where it is 1.
-FAMILIAR, FLATTENED, FOREIGN = 0.75, 1.75, 3.75
+FAMILIAR, FLATTENED, FOREIGN = 0.75, 1.75, 2.75
 # Then the temperature rises by GAIN * (the features' energy / its usual value) ** POWER, and by
 # FEW_SPEAKERS_GAIN * (FEW_SPEAKERS / speakers) ** 2: from few voices, a model learns their quirks as well.
 GAIN, POWER = 0.4, 3.25
