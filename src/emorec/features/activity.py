@@ -14,14 +14,17 @@ def block_power(samples: np.ndarray, hop: int) -> np.ndarray:
     return np.einsum("ij,ij->i", blocks, blocks) / hop
 
 
-def active_blocks(power: np.ndarray, peak: float | None = None) -> np.ndarray:
-    """Which blocks hold sound, beside the loudest or `peak`. The recording level does not count."""
+def active_blocks(power: np.ndarray) -> np.ndarray:
+    """Which 10 ms blocks hold sound. Only ratios of power count, so the recording level does not."""
     if len(power) < 3:
         return power > 0
     smooth = smoothed(power)
-    peak = peak or smooth.max()
+    return smooth > threshold(smooth.max(), noise_floor(smooth))
+
+
+def threshold(peak: float, noise: float) -> float:
     lowest, highest = peak * ratio(-TRIM_BELOW_PEAK_DB), peak * ratio(-ALWAYS_KEPT_DB)
-    return smooth > min(max(noise_floor(smooth) * ratio(ABOVE_NOISE_DB), lowest), highest)
+    return min(max(noise * ratio(ABOVE_NOISE_DB), lowest), highest)
 
 
 def smoothed(power: np.ndarray) -> np.ndarray:
@@ -38,7 +41,9 @@ def ratio(decibels: float) -> float:
 
 def runs(mask: np.ndarray) -> np.ndarray:
     """(runs, 2) starts and ends of the stretches where `mask` holds."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    closed = np.zeros(len(mask) + 2, bool)
+    closed[1:-1] = mask
+    return (closed[1:] != closed[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def runs_with(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:

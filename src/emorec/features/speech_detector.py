@@ -8,9 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from emorec.features import activity, silero
 from emorec.features.activity import BLOCKS_PER_SECOND, ratio, runs, runs_with, widened
+from emorec.jit import kernel
 
 # The network hears each stretch at one level, so that a loud sound cannot hide quiet speech.
 PEAK_RMS, LEVEL_REACH_BLOCKS, MOST_GAIN_DB = 0.15, 40, 25.0
+SILENT_DB = -45.0
 LEAD_IN_FRAMES, LEAD_OUT_FRAMES = 8, 2  # Of silence: the network needs some before a word, and answers late.
 SLOWED = 0.65  # It misses screams, but not once they are played this slowly. Music gains nothing by it.
 # Speech is a run of likely blocks, in which the mean probability over SURE_BLOCKS is somewhere sure.
@@ -43,13 +45,25 @@ def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
     """Where (n,) float32 samples without an offset hold speech, and, if they do, where other sounds."""
     hop = rate // BLOCKS_PER_SECOND
     power = activity.block_power(samples, hop)
-    if len(power) < 3 or not power.any():
-        return Sounds(*np.zeros((2, len(power)), bool))
-    power = activity.smoothed(power)
-    even = (samples[: len(power) * hop].reshape(-1, hop) * _gains(power)[:, None]).reshape(-1)
+    masks = np.zeros((2, len(power)), bool)
+    if len(power) >= SURE_BLOCKS // 2 and power.any():
+        power = activity.smoothed(power)
+        # The network is slow, so it is spared the silence at the ends.
+        audible = np.flatnonzero(power > power.max() * ratio(SILENT_DB))
+        first, last = max(audible[0] - REACH_BLOCKS, 0), min(audible[-1] + REACH_BLOCKS, len(power))
+        part = samples[first * hop : last * hop]
+        masks[:, first:last] = _heard(part, rate, power[first:last], activity.noise_floor(power))
+    return Sounds(*masks)
+
+
+def _heard(samples: np.ndarray, rate: int, power: np.ndarray, noise: float) -> Sounds:
+    hop = rate // BLOCKS_PER_SECOND
+    even = (samples.reshape(-1, hop) * _gains(power)[:, None]).reshape(-1)
     plain, sustained = _probabilities(even, hop, 1)
-    tones = _plateaus(power) & _plateaus(activity.smoothed(_slope_power(samples, hop)))
-    sounds = _sounds(runs_with(plain > LIKELY, sustained > SURE), tones, power)
+    tones = _plateaus(power)
+    if tones.any():
+        tones &= _plateaus(activity.smoothed(activity.block_power(np.diff(samples, prepend=samples[0]), hop)))
+    sounds = _sounds(runs_with(plain > LIKELY, sustained > SURE), tones, power, noise)
     if sounds.speech.any() and not sounds.other.any():
         return sounds
     # Nothing is refused without a second hearing.
@@ -64,7 +78,7 @@ def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
         around = even[max(best - STEADY_REACH_BLOCKS, 0) * hop : (best + STEADY_REACH_BLOCKS) * hop]
         is_good = max(sustained[best], slow_sustained[best]) > GOOD and in_both[best] > GOOD_IN_BOTH
         heard[start:end] = steadiness(around, rate) < (STEADY_IF_GOOD if is_good else STEADY)
-    speech, other = _sounds(heard, tones, power)
+    speech, other = _sounds(heard, tones, power, noise)
     for start, end in runs(other & ~widened(tones, TONE_EDGE_BLOCKS, TONE_EDGE_BLOCKS)):
         belief = either[start:end].mean()
         is_amid = end - start < CRY_BLOCKS and speech[:start].any() and speech[end:].any()
@@ -87,7 +101,7 @@ def steadiness(samples: np.ndarray, rate: int) -> float:
 
 
 def _gains(power: np.ndarray) -> np.ndarray:
-    nearby = sliding_window_view(np.pad(power, LEVEL_REACH_BLOCKS), 2 * LEVEL_REACH_BLOCKS + 1).max(axis=1)
+    nearby = _sliding_max(power, LEVEL_REACH_BLOCKS, LEVEL_REACH_BLOCKS)
     return (PEAK_RMS / np.sqrt(np.maximum(nearby, power.max() * ratio(-MOST_GAIN_DB)))).astype(np.float32)
 
 
@@ -104,17 +118,23 @@ def _probabilities(samples: np.ndarray, hop: int, speed: float) -> tuple[np.ndar
     return each[:blocks], means[:blocks]
 
 
-def _slope_power(samples: np.ndarray, hop: int) -> np.ndarray:
-    return activity.block_power(np.diff(samples, prepend=samples[0]), hop)
-
-
 def _plateaus(power: np.ndarray) -> np.ndarray:
-    ahead = np.concatenate([power, np.zeros(TONE_BLOCKS)])
-    shifted = np.stack([ahead[shift : shift + len(power)] for shift in range(TONE_BLOCKS)])
-    return widened(shifted.max(axis=0) < shifted.min(axis=0) * ratio(TONE_RIPPLE_DB), 0, TONE_BLOCKS - 1)
+    most, least = (sign * _sliding_max(sign * power, 0, TONE_BLOCKS - 1) for sign in (1, -1))
+    starts = most < least * ratio(TONE_RIPPLE_DB)
+    starts[1 - TONE_BLOCKS :] = False
+    return widened(starts, 0, TONE_BLOCKS - 1)
 
 
-def _sounds(heard: np.ndarray, tones: np.ndarray, power: np.ndarray) -> Sounds:
+@kernel
+def _sliding_max(values: np.ndarray, before: int, after: int) -> np.ndarray:
+    most = values.copy()
+    for t in range(len(values)):
+        for value in values[max(t - before, 0) : t + after + 1]:
+            most[t] = max(most[t], value)
+    return most
+
+
+def _sounds(heard: np.ndarray, tones: np.ndarray, power: np.ndarray, noise: float) -> Sounds:
     """Fits what the network heard to the rises and falls of the power, and sorts what is left."""
     wide_tones = widened(tones, TONE_EDGE_BLOCKS, TONE_EDGE_BLOCKS)
     core = widened(heard, 0, -LATE_BLOCKS) & ~wide_tones
@@ -122,12 +142,11 @@ def _sounds(heard: np.ndarray, tones: np.ndarray, power: np.ndarray) -> Sounds:
         return Sounds(heard & ~wide_tones, np.zeros_like(heard))
     peak = power[core].max()
     other = runs_with(wide_tones, tones & (power > peak * ratio(LOUD_DB)))  # A hum in the pauses stays.
-    active = activity.active_blocks(power, peak)
+    active = power > activity.threshold(peak, noise)
     joined = runs_with(active, core)
     speech = core | (joined & widened(heard, REACH_BLOCKS, REACH_BLOCKS - LATE_BLOCKS) & ~other)
-    audible = activity.noise_floor(power) * ratio(ABOVE_NOISE_DB)
     for start, end in runs(active & ~speech & ~other):
         top = power[start:end].max()
         is_loud = top > peak * ratio(LOUD_DB) and (not joined[start] or end - start > JOINED_BLOCKS)
-        other[start:end] = top > audible and (is_loud or end - start > LONG_BLOCKS)
+        other[start:end] = top > noise * ratio(ABOVE_NOISE_DB) and (is_loud or end - start > LONG_BLOCKS)
     return Sounds(speech, other)
