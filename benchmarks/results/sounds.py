@@ -6,13 +6,14 @@ EMOREC_SOUNDS may name a folder of real sounds without speech, such as hold musi
 import csv
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import soxr
 
 import emorec
-from corpora import emodb, ravdess, read_mono
+from corpora import emodb, perturbed, ravdess, read_mono
 from results.robustness import telephone
 from results.runs import Runs, Table
 from results.synthetic_sounds import MUSIC, NOT_SPEECH, RATE, TRANSIENTS, beep, music, with_sound
@@ -37,15 +38,17 @@ def spread(items: list, count: int) -> list:
 
 
 @functools.cache
-def held_out(runs: Runs, corpus: str) -> tuple[emorec.Recognizer, list[np.ndarray]]:
-    """`default`, trained on two thirds of the speakers, and clips of the others."""
-    clips, work = CORPORA[corpus](), runs.work / f"sounds-{corpus}"
+def held_out(runs: Runs, corpus: str, rate: int = RATE) -> tuple[emorec.Recognizer, list[np.ndarray]]:
+    """`default`, trained at `rate` on two thirds of the speakers, and clips of the others."""
+    clips, work = CORPORA[corpus](), runs.work / f"sounds-{corpus}-{rate}"
     tested = sorted({speaker for _, speaker, _ in clips})[::3]
+    training = [clip for clip in clips if clip[1] not in tested]
     work.mkdir(parents=True, exist_ok=True)
+    if rate != RATE:
+        shutil.rmtree(work / "wav", ignore_errors=True)
+        training = perturbed(training, work / "wav", len(training), rate)
     with (work / "train.csv").open("w", newline="") as table:
-        csv.writer(table).writerows(
-            [("file", "speaker", "emotion"), *(c for c in clips if c[1] not in tested)]
-        )
+        csv.writer(table).writerows([("file", "speaker", "emotion"), *training])
     model = emorec.train(work / "train.csv", work / "work", nj=runs.jobs)
     return model, [read(file) for file, _, _ in spread([c for c in clips if c[1] in tested], CLIPS)]
 
@@ -62,7 +65,7 @@ def added_sounds(runs: Runs) -> Table:
         ", quiet, at 8 kHz": lambda x: (np.round(soxr.resample(x, RATE, 8000) * 1000) / 32768, 8000),
     }
     for corpus, channel in (("EmoDB", ""), ("EmoDB", ", quiet, at 8 kHz"), ("RAVDESS", "")):
-        model, clips = held_out(runs, corpus)
+        model, clips = held_out(runs, corpus, 8000) if channel else held_out(runs, corpus)
         clean, rng = [label(model, *channels[channel](x)) for x in clips], np.random.default_rng(0)
         for name, make in {**TRANSIENTS, "beep": beep}.items():
             cells = []

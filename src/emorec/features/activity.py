@@ -6,6 +6,7 @@ BLOCKS_PER_SECOND = 100
 TRIM_BELOW_PEAK_DB = 40.0
 ALWAYS_KEPT_DB = 20.0  # However high the noise floor is, what lies this near the peak is speech.
 ABOVE_NOISE_DB = 8.0
+FLAT = 1e-7  # Samples that differ by less, at a peak of about 1, are digital silence.
 
 
 def block_power(samples: np.ndarray, hop: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import soxr
 
 from emorec.errors import AudioError, NoSpeechError
-from emorec.features.activity import BLOCKS_PER_SECOND, active_blocks, block_power, ratio
+from emorec.features.activity import BLOCKS_PER_SECOND, FLAT, active_blocks, block_power, runs
 from emorec.features.base import Speech
 from emorec.features.spectrum import window
 from emorec.features.speech_detector import find_sounds
@@ -15,7 +15,6 @@ TARGET_RMS = 0.05  # -26 dB below full scale, the usual level of active speech.
 MARGIN_BLOCKS = 5
 MIN_SPEECH_SECONDS = 0.08
 MIN_FLUCTUATION_DB = 6.0  # Steady noise of any colour gives about 4; speech gives 10 to 40.
-PADDING_DB = -70.0
 POLARITY_BLOCK, POLARITY_SHARE = 256, 0.8
 
 
@@ -77,20 +76,24 @@ def _centred(mono: np.ndarray, rate: int) -> np.ndarray:
 
 def _only_speech(mono: np.ndarray, rate: int) -> np.ndarray:
     """Cuts out transients and other sounds. That moves fewer labels than muting, which leaves a pause."""
-    hop, struck = rate // BLOCKS_PER_SECOND, transients(mono, rate)
-    if struck.any():
-        mono = _centred(mono[~struck], rate)
-    speech, unwanted = find_sounds(mono, rate)
+    hop, unwanted = rate // BLOCKS_PER_SECOND, transients(mono, rate)
+    speech, other = find_sounds(_centred(mono[~unwanted], rate) if unwanted.any() else mono, rate)
     if not speech.any():
         raise NoSpeechError("no speech: only other sounds")
-    if not (struck.any() or unwanted.any()):
+    if not (unwanted.any() or other.any()):
         return mono
-    # Padding that lay between those sounds and the recording would pass for its noise floor.
-    blocks = mono[: len(speech) * hop].reshape(-1, hop)
-    variance = blocks.var(axis=1)
-    padding = variance < variance[speech].max() * ratio(PADDING_DB)
-    padding[speech.argmax() : len(speech) - speech[::-1].argmax()] = False
-    return _centred(blocks[~(unwanted | padding)].reshape(-1), rate)
+    blocks = np.flatnonzero(~unwanted)[: len(speech) * hop].reshape(-1, hop)
+    unwanted[blocks[other]] = True
+    # Padding between a sound and the recording would pass for the noise floor, and move the frames.
+    first, last = blocks[speech][[0, -1], 0]
+    padding = [(start, end) for start, end in runs(np.abs(np.diff(mono)) < FLAT) if end - start >= hop]
+    cut = np.flatnonzero(unwanted)
+    if len(before := cut[cut < first]):
+        unwanted[: next((end + 1 for start, end in padding if end >= before[-1] and start < first), 0)] = True
+    if len(after := cut[cut > last]):
+        starts = (start for start, end in reversed(padding) if start <= after[0] and end > last)
+        unwanted[next(starts, len(mono)) :] = True
+    return _centred(mono[~unwanted], rate)
 
 
 def _without_padding(samples: np.ndarray) -> np.ndarray:

@@ -29,8 +29,8 @@ TONE_BLOCKS, TONE_RIPPLE_DB, TONE_EDGE_BLOCKS = 6, 0.2, 3
 LATE_BLOCKS = 10  # The probability stays high this long after a word.
 REACH_BLOCKS = 15  # Sound that is joined to speech belongs to it for this long.
 # Breaths and the noises of the mouth stay with the speech: they are neither this loud nor this long.
-LOUD_DB, LONG_BLOCKS = -12.0, 60
-JOINED_BLOCKS = 10
+LOUD_DB, LONG_BLOCKS = -18.0, 60
+LOUD_IF_JOINED_DB, JOINED_BLOCKS = -12.0, 10
 ABOVE_NOISE_DB = 12.0
 
 
@@ -52,7 +52,10 @@ def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
         audible = np.flatnonzero(power > power.max() * ratio(SILENT_DB))
         first, last = max(audible[0] - REACH_BLOCKS, 0), min(audible[-1] + REACH_BLOCKS, len(power))
         part = samples[first * hop : last * hop]
-        masks[:, first:last] = _heard(part, rate, power[first:last], activity.noise_floor(power))
+        blocks = samples[: len(power) * hop].reshape(-1, hop)
+        recorded = np.ptp(blocks[:, :: hop // 4], axis=1) > activity.FLAT  # Padding has no noise floor.
+        noise = activity.noise_floor(power[recorded]) if recorded.any() else 0
+        masks[:, first:last] = _heard(part, rate, power[first:last], noise)
     return Sounds(*masks)
 
 
@@ -147,6 +150,9 @@ def _sounds(heard: np.ndarray, tones: np.ndarray, power: np.ndarray, noise: floa
     speech = core | (joined & widened(heard, REACH_BLOCKS, REACH_BLOCKS - LATE_BLOCKS) & ~other)
     for start, end in runs(active & ~speech & ~other):
         top = power[start:end].max()
-        is_loud = top > peak * ratio(LOUD_DB) and (not joined[start] or end - start > JOINED_BLOCKS)
+        if joined[start]:
+            is_loud = top > peak * ratio(LOUD_IF_JOINED_DB) and end - start > JOINED_BLOCKS
+        else:
+            is_loud = top > peak * ratio(LOUD_DB)
         other[start:end] = top > noise * ratio(ABOVE_NOISE_DB) and (is_loud or end - start > LONG_BLOCKS)
     return Sounds(speech, other)

@@ -20,6 +20,8 @@ JUMP, DECAY = 8.0, 3.0
 # pass it by far in the bottom or the top, and be near it in the whole band.
 ABOVE_THE_REST = (1.25, 3.0, 4.0)
 NEAR_THE_REST = 0.3
+# A weaker one counts too, if it has silence for APART on both sides.
+APART, ALONE, NEAR_IF_ALONE = 100, 100.0, 0.02
 
 
 def transients(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -36,7 +38,10 @@ def transients(samples: np.ndarray, rate: int) -> np.ndarray:
     loudest = rest.max(axis=1)
     for band, start, peak, end in found:
         stands_out = powers[band, peak] > ABOVE_THE_REST[band] * loudest[band]
-        if stands_out and powers[0, peak] > NEAR_THE_REST * loudest[0]:
+        top = powers[0, peak]
+        around = max(_most(powers[0], start - APART, start - RISE), _most(powers[0], end, end + APART))
+        is_alone = top > ALONE * around and top > NEAR_IF_ALONE * loudest[0]
+        if is_alone or (stands_out and top > NEAR_THE_REST * loudest[0]):
             marked[max(start - MARGIN, 0) * tick : max(end - ATTACK + 1 + MARGIN, 0) * tick] = True
     for start, end in runs(marked):  # In whole blocks, so that a cut does not move the frames after it.
         marked[end : end + (start - end) % (rate // BLOCKS_PER_SECOND)] = True
@@ -103,6 +108,6 @@ def _end_of_decay(power: np.ndarray, peak: int, before: float) -> int:
 @kernel
 def _most(power: np.ndarray, start: int, end: int) -> float:
     most = 0.0
-    for value in power[max(start, 0) : end]:
+    for value in power[max(start, 0) : max(end, 0)]:
         most = max(most, value)
     return most
