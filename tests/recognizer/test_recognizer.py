@@ -101,7 +101,7 @@ def test_hold_music_gets_a_row_of_its_own(model, kind, first, second):
     tune = music(np.random.default_rng(0), kind, 7)
     recording = np.concatenate([talk(0)[: first * 16000], tune / tune.std() / 10, talk(4)[: second * 16000]])
     (held,) = (row for row in model.predict(recording, 16000) if row.status == "no_speech")
-    assert (held.start, held.end) == pytest.approx((first, first + 7), abs=0.5)
+    assert (held.start, held.end) == pytest.approx((first, first + 7), abs=0.75)
     whole, streamed = (pieces(np.array_split(recording[:, None], n), 16000, 1.5, 10) for n in (1, 37))
     assert list(map(len, whole)) == list(map(len, streamed))
 

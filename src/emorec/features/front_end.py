@@ -84,6 +84,7 @@ def _only_speech(mono: np.ndarray, rate: int) -> np.ndarray:
         return mono
     blocks = np.flatnonzero(~unwanted)[: len(speech) * hop].reshape(-1, hop)
     unwanted[blocks[other]] = True
+    unwanted[blocks[-1, -1] + 1 :] |= other[-1]
     # Padding between a sound and the recording would pass for the noise floor, and move the frames.
     first, last = blocks[speech][[0, -1], 0]
     padding = [(start, end) for start, end in runs(np.abs(np.diff(mono)) < FLAT) if end - start >= hop]
