@@ -36,7 +36,7 @@ def test_behind_the_front_end_every_system_gives_its_old_answers(kind):
 def test_through_the_front_end_the_labels_stay(kind):
     ours, theirs = format_1.outer_answers(emorec.load(format_1.MODELS[kind]), CLIPS), ANSWERS[kind]
     assert np.mean(ours.argmax(axis=1) == theirs.argmax(axis=1)) >= 0.95
-    assert np.abs(ours - theirs).mean() < 0.01
+    assert np.abs(ours - theirs).mean() < 0.005
 
 
 def test_it_tells_unfamiliar_audio_and_is_saved_whole_as_format_2(kind, tmp_path):
