@@ -1,4 +1,4 @@
-"""How often the check for shared audio finds a copy or a cut, and how near other takes come to an alarm."""
+"""How often the checks for shared audio find a copy or a cut, and how near other takes come to an alarm."""
 
 import subprocess
 import tempfile
@@ -7,28 +7,56 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from emorec.evaluation.overlap import THRESHOLD, scored_pairs, shared_audio
-from emorec.features.front_end import active_blocks, block_power
+from corpora import emodb, ravdess
+from emorec.evaluation import audio_hashes, matching
+from emorec.evaluation.overlap import scored_pairs, shared_audio
 from emorec.features.landmarks import audio_print
+from results.runs import Runs, Table
+from results.sounds import read, spread
+from results.synthetic_sounds import RATE
 
 Audio = tuple[np.ndarray, int]
 
+CORPORA = {"EmoDB": emodb, "RAVDESS": ravdess}
+CLIPS = 50  # Of each corpus.
 CODINGS = {  # ffmpeg's output options, then the extension.
-    "unaltered": "wav",
-    "resampled to 8 kHz": "-ar 8000 wav",
-    "resampled to 22.05 kHz": "-ar 22050 wav",
-    "resampled to 44.1 kHz, inverted, 20 dB quieter": "-ar 44100 -af volume=-0.1 wav",
-    "MP3, 64 kbit/s": "-b:a 64k mp3",
-    "MP3, 16 kbit/s": "-b:a 16k mp3",
-    "AAC, 48 kbit/s": "-b:a 48k m4a",
-    "AAC, 16 kbit/s": "-b:a 16k m4a",
-    "Opus, 24 kbit/s": "-b:a 24k -compression_level 3 opus",
-    "Opus, 8 kbit/s": "-b:a 8k -compression_level 3 opus",
-    "telephone band, mu-law": "-af highpass=300,lowpass=3400 -ar 8000 -c:a pcm_mulaw wav",
+    "Resampled to 22.05 kHz": "-ar 22050 wav",
+    "MP3, 32 kbit/s": "-b:a 32k mp3",
+    "Opus, 32 kbit/s": "-b:a 32k -compression_level 3 opus",
+    "Telephone band, mu-law": "-af highpass=300,lowpass=3400 -ar 8000 -c:a pcm_mulaw wav",
     "GSM": "-ar 8000 -c:a libgsm_ms wav",
+    "Opus, 8 kbit/s": "-b:a 8k -compression_level 3 opus",
 }
-NOISES = {"white noise at 20 dB SNR": (20, "wav"), "noise at 10 dB SNR, then MP3": (10, "-b:a 32k mp3")}
-OVERLAPS = (0.5, 0.75, 1.0, 1.5, None)  # Seconds, or the whole clip.
+
+
+def copies_found(runs: Runs) -> Table:
+    """Percentages. A model is given the original after training on the copy, too."""
+    yield "Copy", "In a corpus: whole", "1 s of it", "By a model: whole", "2 s of it", "Its original"
+    clips = [read(file) for corpus in CORPORA.values() for file, _, _ in spread(corpus(), CLIPS)]
+    originals = [audio_print(x, RATE) for x in clips]
+    kept = audio_hashes.audio_hashes(originals)
+    for name, coding in CODINGS.items():
+        copies = recoded(clips, RATE, coding)
+        whole, short, long = ([_middle(*copy, seconds) for copy in copies] for seconds in (np.inf, 1, 2))
+        shares = (
+            *(sum(i == j for i, j in shared_audio(originals, cuts)) / len(clips) for cuts in (whole, short)),
+            *(audio_hashes.found_among(cuts, *kept).mean() for cuts in (whole, long)),
+            audio_hashes.found_among(originals, *audio_hashes.audio_hashes(whole)).mean(),
+        )
+        yield name, *(f"{100 * share:.0f}" for share in shares)
+
+
+def nearest_takes(runs: Runs) -> Table:
+    """The most evidence that raises no alarm. The model has heard every other clip, and is given the rest."""
+    limits = f"in a corpus (alarm at {matching.THRESHOLD:g})", f"by a model ({audio_hashes.THRESHOLD:g})"
+    yield "Corpus", "Clips", "Pairs found", *(f"Nearest miss {limit}" for limit in limits)
+    for title, corpus in CORPORA.items():
+        prints = [audio_print(read(file), RATE) for file, _, _ in corpus()]
+        alarms = len(shared_audio(prints))
+        thresholds = range(int(matching.THRESHOLD), 0, -1)
+        nearest = next((n for n in thresholds if len(scored_pairs(prints, None, n)[0]) > alarms), 0)
+        evidence = audio_hashes.evidence_among(prints[1::2], *audio_hashes.audio_hashes(prints[::2]), 1)
+        yield title, len(prints), alarms, nearest, f"{evidence[evidence < audio_hashes.THRESHOLD].max():.0f}"
 
 
 def recoded(clips: list[np.ndarray], rate: int, coding: str) -> list[Audio]:
@@ -45,41 +73,11 @@ def recoded(clips: list[np.ndarray], rate: int, coding: str) -> list[Audio]:
     return [(x, new_rate) for x in np.split(samples, ends[:-1])]
 
 
-def noisy(x: np.ndarray, rate: int, snr: float) -> np.ndarray:
-    power = block_power(x, rate // 100)
-    level = np.sqrt(power[active_blocks(power)].mean()) / 10 ** (snr / 20)
-    return x + np.random.default_rng(len(x)).normal(0, level, len(x))
+def _middle(samples: np.ndarray, rate: int, seconds: float) -> np.ndarray:
+    """The print of so many seconds in mid-speech."""
+    middle = np.average(np.arange(len(samples)), weights=np.abs(samples))
+    start, stop = np.clip(middle + np.array([-0.5, 0.5]) * seconds * rate, 0, len(samples)).astype(int)
+    return audio_print(samples[start:stop], rate)
 
 
-def copies(clips: list[np.ndarray], rate: int) -> dict[str, list[Audio]]:
-    return {name: recoded(clips, rate, coding) for name, coding in CODINGS.items()} | {
-        name: recoded([noisy(x, rate, snr) for x in clips], rate, coding)
-        for name, (snr, coding) in NOISES.items()
-    }
-
-
-def recall(clips: list[np.ndarray], rate: int, altered: list[Audio], seconds: float | None) -> float:
-    """The percentage found when each clip ends `seconds` after its copy starts, in mid-speech."""
-    heads, tails = [], []
-    for x, (y, new_rate) in zip(clips, altered):
-        middle = np.average(np.arange(len(x)), weights=np.abs(x)) / rate
-        half = np.inf if seconds is None else seconds / 2
-        heads.append(audio_print(x[: int(min((middle + half) * rate, len(x)))], rate))
-        tails.append(audio_print(y[int(max(middle - half, 0) * new_rate) :], new_rate))
-    return 100 * sum(i == j for i, j in shared_audio(heads, tails)) / len(clips)
-
-
-def measure(clips: list[np.ndarray], rate: int) -> dict[str, tuple[float, ...]]:
-    """For each kind of copy of these mono clips, the percentage found at each of OVERLAPS."""
-    return {
-        name: tuple(recall(clips, rate, altered, seconds) for seconds in OVERLAPS)
-        for name, altered in copies(clips, rate).items()
-    }
-
-
-def nearest_miss(prints: list[np.ndarray]) -> float:
-    """The most evidence, to within 1, for any pair of these clips that raises no alarm."""
-    alarms = len(shared_audio(prints))
-    return next(
-        (n for n in range(int(THRESHOLD), 0, -1) if len(scored_pairs(prints, None, n)[0]) > alarms), 0
-    )
+TABLES = (copies_found, nearest_takes)

@@ -7,7 +7,8 @@ import pytest
 import soundfile
 import soxr
 
-from emorec.evaluation.overlap import THRESHOLD, scored_pairs, shared_audio
+from emorec.evaluation.matching import THRESHOLD
+from emorec.evaluation.overlap import scored_pairs, shared_audio
 from emorec.features.landmarks import audio_print
 from emorec.io.demo import STYLES, synthesise_clip
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from emorec.evaluation.overlap import shared_audio
+from emorec.evaluation.audio_hashes import audio_hashes, found_among
+from emorec.evaluation.jingles import without_jingles
 from emorec.stored import stored
 
 
@@ -13,19 +14,20 @@ from emorec.stored import stored
 class Heard:
     digests: np.ndarray  # Of each clip's samples.
     speakers: np.ndarray | None = None  # Digests of their ids.
-    prints: np.ndarray | None = None  # The clips' audio prints, end to end.
-    print_ends: np.ndarray | None = None
+    # Model files are handed out, so they never hold audio prints, from which speech can be made.
+    hashes: np.ndarray | None = None
+    block_sizes: np.ndarray | None = None
 
     @staticmethod
     def of(digests: np.ndarray, speakers: Iterable[str | None], prints: Sequence[np.ndarray]) -> "Heard":
         voices = np.array(sorted({_digest(speaker) for speaker in speakers if speaker}), "S")
-        return Heard(np.unique(digests), voices, np.concatenate(prints), np.cumsum([len(p) for p in prints]))
+        return Heard(np.unique(digests), voices, *audio_hashes(without_jingles(prints)))
 
     def has_audio(self, digests: Sequence[str], prints: Sequence[np.ndarray]) -> np.ndarray:
         """A mask of the clips that share a stretch of audio with a training clip."""
         found = np.isin(np.array(digests, "S"), self.digests)
-        if self.prints is not None and self.print_ends is not None:
-            found[shared_audio(prints, np.split(self.prints, self.print_ends[:-1]))[:, 0]] = True
+        if self.hashes is not None and self.block_sizes is not None:
+            found |= found_among(without_jingles(prints), self.hashes, self.block_sizes)
         return found
 
     def voices_among(self, speakers: Iterable[str | None]) -> list[str]:
