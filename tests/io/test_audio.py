@@ -2,6 +2,7 @@ import os
 import shutil
 import struct
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -144,7 +145,7 @@ def test_a_streamed_wav_with_a_bogus_length_is_read_to_its_end(tmp_path, coding,
     [
         (b"", "empty"),
         (b"<html>404</html>" * 20, "not audio"),
-        (b"RIFF\x24\0\0\0WAVEfmt ", "header is incomplete"),
+        (b"RIFF\x24\0\0\0WAVEfmt ", "truncated"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "git lfs pull"),
         (b"ffconcat version 1.0\nfile good.wav\n", "not audio"),
     ],
@@ -230,9 +231,10 @@ def test_a_damaged_header_gives_samples_or_an_audio_error_and_leaks_nothing(smal
     os.close(next_descriptor)
 
 
-def test_m4a_goes_through_ffmpeg_whatever_its_name(convert, tmp_path, monkeypatch):
-    path = convert("a.m4a", "-movflags", "faststart", "-metadata", "title=[error] only a title")
+def test_m4a_needs_no_ffmpeg_program_whatever_its_name(convert, tmp_path, monkeypatch):
+    path = convert("a.m4a", "-movflags", "faststart", "-metadata", b"title=Latin-1: caf\xe9")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", "")
     for name in ("-i é $(x).m4a", "concat:b.m4a|c.m4a"):
         shutil.copy(path, name)
         assert np.std(read(name)[: len(SWEEP), 0] - SWEEP) < 0.03
@@ -251,13 +253,146 @@ def test_a_24_bit_wav_whose_recorder_never_wrote_its_length(convert):
     np.testing.assert_array_equal(read(path), expected)
 
 
-def test_ffmpeg_does_not_follow_a_playlist(convert, tmp_path):
-    from emorec.io.ffmpeg import open_ffmpeg
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "ffconcat version 1.0\nfile other.aac\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\nother.aac\n#EXT-X-ENDLIST\n",
+    ],
+)
+def test_a_playlist_is_not_followed(convert, tmp_path, monkeypatch, playlist):
+    assert len(read(convert("other.aac")))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "list.m3u8").write_text(playlist)
+    assert "not audio" in refusal(tmp_path / "list.m3u8")
 
-    convert("other.m4a")
-    (tmp_path / "list.m4a").write_text("ffconcat version 1.0\nfile other.m4a\n")
-    with pytest.raises(AudioError, match="whitelist"):
-        open_ffmpeg(str(tmp_path / "list.m4a"), "M4A")
+
+PICTURES = "-f lavfi -i testsrc=d=8:s=16x16:r=5"  # They outlast the sound.
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("index_last.m4a", ""),
+        ("alac.m4a", "-c:a alac -movflags faststart"),
+        ("a.aac", ""),
+        ("a.webm", ""),
+        ("a.wma", ""),
+        ("a.wv", ""),
+        ("flac.oga", ""),
+        ("g722.wav", "-c:a g722"),
+        ("mp3.wav", "-c:a libmp3lame"),
+        ("a.mp4", f"{PICTURES} -movflags faststart"),
+        ("a.mkv", PICTURES),
+        ("a.avi", PICTURES),
+    ],
+)
+def test_each_container_reads_whole_in_blocks_and_in_part_but_not_truncated(convert, name, options):
+    path = convert(name, *options.split())
+    samples, rate = read_audio(Source(str(path)))
+    assert len(samples) / rate == pytest.approx(6, abs=0.15)
+    assert samples.std() == pytest.approx(SWEEP.std(), rel=0.1)
+    np.testing.assert_array_equal(streamed(path), samples)
+    slack = rate // 500 * name.endswith(("webm", "wma", "mkv"))  # Their clocks count milliseconds.
+    part, first = read(path, 4.5, 5.0), rate * 9 // 2
+    assert min(np.std(part - samples[first + n :][: rate // 2]) for n in range(-slack, slack + 1)) < 0.01
+    assert "no samples from 9 s" in refusal(path, 9.0, 10.0)
+
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    assert "truncated" in refusal(path)
+
+
+def test_a_video_without_sound_is_refused(convert):
+    assert "no audio track" in refusal(convert("a.mp4", *PICTURES.split(), "-an"))
+
+
+def test_a_track_that_changes_its_layout_keeps_the_first(convert):
+    path, other = convert("a.aac"), convert("b.aac", "-ar", "44100", "-ac", "2")
+    path.write_bytes(path.read_bytes() + other.read_bytes())
+    assert read(path).shape == (pytest.approx(12 * RATE, rel=0.02), 1)
+
+
+def ogg_pages(content):
+    while content:
+        size = 27 + content[26] + sum(content[27 : 27 + content[26]])
+        yield bytearray(content[:size])
+        content = content[size:]
+
+
+def test_opus_with_two_last_pages_or_two_streams_is_read_in_full(tmp_path):
+    path = write(tmp_path / "a.ogg", subtype="OPUS")
+    pages = list(ogg_pages(content := path.read_bytes()))
+    pages[-2][5], pages[-2][22:26], checksum = 4, bytes(4), 0
+    for byte in pages[-2]:
+        checksum ^= byte << 24
+        for _ in range(8):
+            checksum = checksum << 1 ^ 0x104C11DB7 * (checksum >> 31)
+    pages[-2][22:26] = struct.pack("<I", checksum)
+    path.write_bytes(b"".join(pages))
+    samples, rate = read_audio(Source(str(path)))
+    assert np.std(samples[:: rate // RATE, 0] - SWEEP) < 0.05
+
+    path.write_bytes(content + write(path, subtype="OPUS").read_bytes())
+    assert len(read(path)) / rate == pytest.approx(12, abs=0.02)
+
+
+@pytest.mark.parametrize(("magic", "rate", "size"), [(b"#!AMR\n", 8000, 12), (b"#!AMR-WB\n", 16000, 17)])
+def test_amr_keeps_its_pauses(tmp_path, magic, rate, size):
+    """Frames of the lowest mode, with random bits, around a silence descriptor and frames without data."""
+    rng = np.random.default_rng(0)
+    sound = b"".join(b"\x04" + rng.bytes(size) for _ in range(100))
+    pause = (b"\x44" if rate == 8000 else b"\x4c") + bytes(5) + b"\x7c" * 49
+    (tmp_path / "a.amr").write_bytes(magic + pause + sound + pause + sound)
+    seconds = read(tmp_path / "a.amr").reshape(6, rate)
+    assert list(seconds.any(axis=1)) == [False, True, True, False, True, True]
+    assert list(read(tmp_path / "a.amr", 3.0, 5.0).reshape(2, rate).any(axis=1)) == [False, True]
+
+
+def test_shorten_coded_sphere(tmp_path):
+    def rice(value, low_bits):
+        return "0" * (value >> low_bits) + f"{1 << low_bits | value % (1 << low_bits):b}"
+
+    def number(value):
+        return rice(9, 2) + rice(value, 9)
+
+    integers = (SWEEP[: 3 * RATE] * 1000).astype(int)
+    bits = "".join(map(number, (5, 1, 250, 0, 0, 0)))  # 16-bit mono in blocks of 250, with no prediction.
+    for block in integers.reshape(-1, 250).tolist():
+        bits += rice(0, 2) + rice(8, 3) + "".join(rice(2 * x if x >= 0 else ~x * 2 + 1, 9) for x in block)
+    bits += rice(4, 2)
+    bits += "0" * (-len(bits) % 32)
+    fields = f"channel_count -i 1\nsample_count -i {3 * RATE}\nsample_rate -i {RATE}\nsample_n_bytes -i 2"
+    header = f"NIST_1A\n   1024\n{fields}\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n"
+    path = tmp_path / "a.sph"
+    path.write_bytes(header.encode().ljust(1024) + b"ajkg\2" + int(bits, 2).to_bytes(len(bits) // 8))
+    np.testing.assert_array_equal(read(path)[:, 0] * 2**15, integers)
+    np.testing.assert_array_equal(read(path, 2.5)[:, 0] * 2**15, integers[40000:])
+    os.truncate(path, path.stat().st_size // 2)
+    assert "truncated" in refusal(path)
+
+
+def test_long_tags_hide_no_truncation(tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "a.wav", "w", RATE, 1, "PCM_24") as file:
+        file.title = file.comment = file.artist = "x" * 1900
+        file.write(SWEEP)
+    assert len(read(path)) == len(SWEEP)
+    os.truncate(path, path.stat().st_size // 2)
+    assert "truncated" in refusal(path)
+
+
+@pytest.mark.parametrize("coding", ["PCM_16", "PCM_24"])
+@pytest.mark.parametrize("size", [0, 10**6])
+def test_a_wav_from_a_pipe_may_misstate_its_length(tmp_path, coding, size):
+    path = write(tmp_path / "a.wav", subtype=coding)
+    expected, content = read(path), path.read_bytes()
+    path.write_bytes(content[:40] + struct.pack("<I", size) + content[44:])
+    np.testing.assert_array_equal(read(f"cat {path}", 0.0, None, True), expected)
+
+
+def test_the_usual_formats_do_not_import_pyav(tmp_path):
+    paths = [write(tmp_path / f"a.{suffix}") for suffix in ("wav", "flac", "ogg", "mp3")]
+    script = "import sys; from emorec.io.audio import *; [read_audio(Source(p)) for p in sys.argv[1:]]"
+    subprocess.run([sys.executable, "-c", f"{script}; assert 'av' not in sys.modules", *paths], check=True)
 
 
 @pytest.mark.parametrize("options", [("-b:a", "64k"), ("-q:a", "4")])
@@ -266,23 +401,6 @@ def test_an_mp3_that_does_not_state_its_length_is_read_in_full(convert, options,
     noise_then_silence = np.r_[np.random.default_rng(0).normal(0, 0.1, RATE), np.zeros(5 * RATE)]
     path = convert("a.mp3", "-write_xing", "0", *options, samples=noise_then_silence[::direction])
     assert 6 <= len(read(path)) / RATE < 6.2
-
-
-@pytest.mark.parametrize(
-    ("content", "what"),
-    [
-        (b"\0\0\0\x1cftypM4A " + bytes(100), "M4A"),
-        (
-            b"NIST_1A\n   1024\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n",
-            "shorten-coded SPHERE",
-        ),
-    ],
-)
-def test_without_ffmpeg_the_error_says_how_to_convert(tmp_path, monkeypatch, content, what):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    (tmp_path / "clip").write_bytes(content)
-    assert what in refusal(tmp_path / "clip")
-    assert "ffmpeg -i INPUT OUTPUT.wav" in refusal(tmp_path / "clip")
 
 
 def test_a_pipe_runs_once_for_the_segments_of_its_recording(tmp_path):

@@ -38,7 +38,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Length", str(len(ZIP)))
         self.end_headers()
-        self.wfile.write(ZIP if self.path == "/whole" else ZIP[:300_000])
+        self.wfile.write({"/whole": ZIP, "/other": ZIP[::-1]}.get(self.path, ZIP[:300_000]))
         if self.path == "/stalls":
             self.server.stalled.set()
             self.rfile.read()  # Until the client is gone.
@@ -83,7 +83,9 @@ def test_a_rerun_downloads_and_unpacks_nothing(server, tmp_path, capsys):
     assert capsys.readouterr().err == ""  # No progress bar, as this is no terminal.
 
 
-@pytest.mark.parametrize(("path", "cause"), [("cut", f"should be {MD5}"), ("missing", "404")])
+@pytest.mark.parametrize(
+    ("path", "cause"), [("cut", "IncompleteRead"), ("other", f"expected (md5:)?{MD5}"), ("missing", "404")]
+)
 def test_a_bad_download_leaves_nothing(server, tmp_path, path, cause):
     with pytest.raises(EmorecError, match=cause):
         fetch_archive(f"{server.url}/{path}", MD5, tmp_path / "c.zip")
@@ -102,8 +104,8 @@ def test_a_rerun_after_a_kill_finishes_and_clears_up(server, tmp_path):
 
 
 def test_half_an_unpacked_archive_is_never_taken_for_the_whole(offline, tmp_path, monkeypatch):
-    def interrupted(self, folder):
-        self.extract("corpus/notes.txt", folder)
+    def interrupted(self, path):
+        self.extract("corpus/notes.txt", path)
         raise KeyboardInterrupt
 
     (tmp_path / "c.zip").write_bytes(ZIP)

@@ -5,6 +5,7 @@ Float files and arrays keep their own scale, which may pass 1: clipping would di
 
 import contextlib
 import functools
+import io
 import os
 import stat
 import subprocess
@@ -12,14 +13,13 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from emorec.errors import AudioError, EmorecError
-from emorec.io.audio_formats import open_decoder
-from emorec.io.decoders import Decoder, check_finite
+from emorec.io.decoders import Decoder, check_finite, open_decoder
 from emorec.stored import stored
 
 MIN_RATE, MAX_RATE = 4_000, 384_000
@@ -30,6 +30,8 @@ MAX_RECORDING_SECONDS = 24 * 3600
 MAX_PIPE_BYTES = 2**32  # The most that a WAV can hold.
 MAX_OVERSHOOT_SECONDS = 0.5  # As Kaldi's extract-segments.
 BLOCK_SECONDS, MAX_BLOCK_SAMPLES = 4, 2**21
+# Without the first, opening a named pipe would wait for ever. Windows has only the second.
+OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 @stored
@@ -52,26 +54,26 @@ class AudioStream:
 
     def __init__(self, source: Source) -> None:
         self.name = f"{source.location} |" if source.pipe else source.location
-        self._descriptor = -1
+        self._file: BinaryIO | None = None
         self._decoder = Decoder()
         if source.pipe:
             # Segments of one recording follow each other, and one run of its command serves them all.
             run = _latest_output if source.is_segment else _latest_output.__wrapped__
             output = run(source.location, (os.getpid(), threading.get_ident()))
-            self._descriptor = os.dup(output.fileno())
+            descriptor = os.dup(output.fileno())
             if not source.is_segment:
                 output.close()
         try:
             if not source.pipe:
-                # Without O_NONBLOCK, opening a named pipe would wait for ever.
-                self._descriptor = os.open(source.location, os.O_RDONLY | os.O_NONBLOCK)
-            status = os.fstat(self._descriptor)
+                descriptor = os.open(source.location, OPEN_FLAGS)
+            status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
+                os.close(descriptor)
                 raise AudioError(
                     "a folder, not a file" if stat.S_ISDIR(status.st_mode) else "not a regular file"
                 )
-            path = None if source.pipe else source.location
-            self._decoder = open_decoder(self._descriptor, status.st_size, path)
+            self._file = io.FileIO(descriptor)  # It has no name, so no decoder goes by the extension.
+            self._decoder = open_decoder(self._file, status.st_size, source.pipe)
             self.rate, self.channels = self._decoder.rate, self._decoder.channels
             _check_layout(self._decoder.frames, self.rate, self.channels)
         except (AudioError, OSError) as error:
@@ -86,9 +88,8 @@ class AudioStream:
 
     def close(self) -> None:
         self._decoder.close()
-        if self._descriptor >= 0:
-            os.close(self._descriptor)
-            self._descriptor = -1
+        if self._file:
+            self._file.close()
 
     def blocks(self) -> Iterator[np.ndarray]:
         """The recording, once, as (n, channels) arrays of a few seconds."""

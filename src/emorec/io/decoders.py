@@ -1,15 +1,25 @@
-"""From an open file to samples: 16-bit WAV directly, and most other formats through libsndfile."""
+"""From an open file to samples, by `wave`, libsndfile or FFmpeg, whichever suits what the file holds.
+
+Neither libsndfile nor FFmpeg complains of a file that was cut short, so each decoder checks for that.
+"""
 
 import contextlib
-import functools
+import io
+import itertools
 import os
 import re
+import wave
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from emorec.errors import AudioError
-from emorec.io import audio_headers
-from emorec.io.audio_headers import WavHeader
+
+HEAD_BYTES = 4096
+OGG_PAGE_BYTES = 65307  # At most.
+SIZE_IN_LOG = re.compile(r"(?im)^ *(?:riff|form|ssnd|data)(?: size)? *: (\d+)(?: \(should be (\d+)\))?$")
+TRUNCATED = "truncated: it holds less audio than its header promises"
 
 
 class Decoder:
@@ -17,7 +27,7 @@ class Decoder:
 
     rate: int
     channels: int
-    frames: int  # As the header has it, which may be an estimate; 0 where it does not say.
+    frames: int  # As the header has it; 0 where it does not say.
 
     def seek(self, frame: int) -> None:
         """Called at most once, before any read. Past the end, reads give nothing."""
@@ -31,115 +41,247 @@ class Decoder:
         pass
 
 
+def open_decoder(file: BinaryIO, size: int, piped: bool) -> Decoder:
+    """The decoder for an unbuffered file of `size` bytes. A `piped` WAV may misstate its length."""
+    head = _read_at(file, 0, HEAD_BYTES)
+    if not head:
+        raise AudioError("the file is empty")
+    if head.startswith(b"version https://git-lfs"):
+        raise AudioError("a Git LFS pointer, not the audio; fetch it with `git lfs pull`")
+    try:
+        return Pcm16(file, size, head)
+    except (wave.Error, EOFError, RuntimeError):
+        import soundfile
+
+    if head.startswith(b"OggS") and _ogg_has_several_ends(file, size, head):
+        return Ffmpeg(file)  # libsndfile stops at the first.
+    riff_size = int.from_bytes(head[4:8], "little") + 8 if head.startswith(b"RIFF") else 0
+    may_misstate = piped and riff_size
+    file.seek(0)
+    try:
+        sound = soundfile.SoundFile(os.dup(file.fileno()))  # libsndfile closes a file that it rejects.
+    except soundfile.LibsndfileError as error:
+        if not may_misstate and _exceeds(riff_size, size):
+            raise AudioError(TRUNCATED) from None
+        known = error.code != 1 or head[4:8] == b"ftyp"
+        return Ffmpeg(file) if known else Ffmpeg(file, "not audio, or in an unknown format")
+    with contextlib.ExitStack() as unless_used:
+        unless_used.enter_context(sound)
+        if not may_misstate and _is_cut_short(sound, head):
+            raise AudioError(TRUNCATED)
+        # libsndfile stops early at a length that it guessed, or that a recorder never wrote.
+        guessed = sound.subtype.startswith("MPEG") and not _has_xing_header(file, head)
+        if guessed or (not sound.frames and (may_misstate or riff_size not in (0, size))):
+            return Ffmpeg(file)
+        unless_used.pop_all()
+    return Libsndfile(sound)
+
+
+def _read_at(file: BinaryIO, offset: int, count: int) -> bytes:
+    file.seek(offset)
+    return file.read(count)
+
+
+def _exceeds(promised: int, held: int) -> bool:
+    """Padding aside. A program that streams cannot know the length, and promises about 2 or 4 GiB."""
+    return promised > held + 8 and min(abs(promised - 2**31), abs(promised - 2**32)) > 2**25
+
+
+def _is_cut_short(sound: Any, head: bytes) -> bool:
+    if sound.format == "NIST" and (count := re.search(rb"sample_count -i (\d+)", head)):
+        return int(count[1]) > sound.frames
+    # libsndfile logs the sizes that it corrects. The last is the samples', unless tags filled the log.
+    sizes = SIZE_IN_LOG.findall(sound.extra_info)[0 if sound.format in ("W64", "RF64") else -1 :]
+    return any(held and _exceeds(int(promised), int(held)) for promised, held in sizes)
+
+
+def _ogg_has_several_ends(file: BinaryIO, size: int, head: bytes) -> bool:
+    """Two last pages, or the last page of another stream than the first. That page must be whole."""
+    tail = _read_at(file, max(size - 2 * OGG_PAGE_BYTES, 0), 2 * OGG_PAGE_BYTES)
+    page = tail[max(tail.rfind(b"OggS\0"), 0) :]
+    if len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
+        raise AudioError(TRUNCATED)
+    return page[14:18] != head[14:18] or len(re.findall(rb"OggS\0[\4\5]", tail)) > 1
+
+
+def _has_xing_header(file: BinaryIO, head: bytes) -> bool:
+    tag = 10 + sum(byte << 7 * n for n, byte in enumerate(head[9:5:-1])) if head.startswith(b"ID3") else 0
+    position, frame = file.tell(), _read_at(file, tag, 48)
+    file.seek(position)  # libsndfile shares it.
+    return b"Xing" in frame or b"Info" in frame
+
+
 class Pcm16(Decoder):
     """Nearly every corpus is 16-bit WAV, and opening a clip with libsndfile costs more than reading it."""
 
-    def __init__(self, descriptor: int, header: WavHeader) -> None:
-        self.descriptor, self.offset, self.position = descriptor, header.offset, 0
-        self.rate, self.channels = header.rate, header.channels
-        self.frames = header.size // (2 * header.channels)
+    def __init__(self, file: BinaryIO, size: int, head: bytes) -> None:
+        header = wave.Wave_read(stream := io.BytesIO(head))
+        self.rate, self.channels, self.frames = (
+            header.getframerate(),
+            header.getnchannels(),
+            header.getnframes(),
+        )
+        self.file, self.offset, self.width = file, stream.tell(), 2 * self.channels
+        self.end = self.offset + self.frames * self.width
+        if header.getsampwidth() != 2 or not self.offset < self.end <= size:
+            raise wave.Error("not a whole 16-bit WAV")
 
     def seek(self, frame: int) -> None:
-        self.position = min(frame, self.frames)
+        self.offset = min(self.offset + frame * self.width, self.end)
 
     def read(self, frames: int) -> np.ndarray:
-        frames, width = min(frames, self.frames - self.position), 2 * self.channels
-        data = os.pread(self.descriptor, frames * width, self.offset + self.position * width)
-        if len(data) < frames * width:
-            raise AudioError("truncated while it was being read")
-        self.position += frames
+        count = min(frames * self.width, self.end - self.offset)
+        if len(data := _read_at(self.file, self.offset, count)) < count:
+            raise AudioError(TRUNCATED)
+        self.offset += count
         samples = np.frombuffer(data, "<i2").astype(np.float32)
         samples *= np.float32(2**-15)
-        return samples.reshape(frames, self.channels)
-
-
-@functools.cache
-def _forward_sound_file() -> type:
-    import soundfile
-
-    class ForwardSoundFile(soundfile.SoundFile):
-        def seekable(self) -> bool:
-            # soundfile would seek after every read, and each seek puts a click into an MP3.
-            return False
-
-        def can_seek(self) -> bool:
-            return bool(super().seekable())
-
-    return ForwardSoundFile
+        return samples.reshape(-1, self.channels)
 
 
 class Libsndfile(Decoder):
-    UNKNOWN_LENGTH = 2**63 - 1
-    MP3_TAIL_BYTES = 512  # An ID3v1 tag and a last frame.
-    SIZE_IN_LOG = re.compile(r"^ *(?:SSND|data|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.M)
-
-    def __init__(self, descriptor: int, size: int, head: bytes) -> None:
-        self._open(descriptor)
-        self.rate, self.channels, self.position = self.file.samplerate, self.file.channels, 0
-        self.frames = 0 if self.file.frames == self.UNKNOWN_LENGTH else self.file.frames
-        self.would_stop_early = False
-        if self.file.subtype.startswith("MPEG") and not audio_headers.mp3_states_length(descriptor, head):
-            # The length is a guess from the first frame, and libsndfile reads no further than that.
-            with contextlib.suppress(RuntimeError):
-                self.file.seek(self.frames)
-            self.would_stop_early = size - os.lseek(descriptor, 0, os.SEEK_CUR) > self.MP3_TAIL_BYTES
-            self.frames = 0
-            self.close()
-            self._open(descriptor)
-        elif self._is_cut_short(descriptor, size, head):
-            self.close()
-            raise AudioError("truncated: it holds less audio than its header promises")
-
-    def _open(self, descriptor: int) -> None:
-        os.lseek(descriptor, 0, os.SEEK_SET)
-        # A copy, because libsndfile closes the descriptor of a file that it rejects.
-        self.file = _forward_sound_file()(os.dup(descriptor))
-
-    def _is_cut_short(self, descriptor: int, size: int, head: bytes) -> bool:
-        if head.startswith(b"RIFF"):
-            return False  # Checked before a decoder is chosen.
-        if self.file.format == "NIST":
-            return audio_headers.sphere_frames(head) > self.frames
-        if self.file.format == "OGG":
-            return audio_headers.ogg_ends_inside_page(descriptor, size)
-        return any(
-            int(said) > int(held) + 8 and not audio_headers.is_placeholder(int(said))
-            for said, held in self.SIZE_IN_LOG.findall(self.file.extra_info)
-        )
+    def __init__(self, sound: Any) -> None:
+        self.sound, self.rate, self.channels, self.position = sound, sound.samplerate, sound.channels, 0
+        self.frames = 0 if sound.frames == 2**63 - 1 else sound.frames
+        # soundfile would seek after every read, and each seek puts a click into an MP3.
+        self.can_seek, sound.seekable = sound.seekable(), bool
 
     def seek(self, frame: int) -> None:
-        if self.frames and frame >= self.frames:
+        # An MP3 frame borrows bits from earlier ones, and is silent if those were not decoded.
+        start = frame - 2 * self.rate * self.sound.subtype.startswith("MPEG")
+        if 0 < self.frames <= frame:
             self.position = self.frames
-            return
-        if self.file.can_seek():  # Telephone codings, such as GSM, cannot.
-            # An MP3 frame borrows bits from earlier ones, and is silent if those were not decoded.
-            run_up = 2 * self.rate if self.file.subtype.startswith("MPEG") else 0
-            try:
-                self.position = self.file.seek(frame - run_up) if frame > run_up else 0
-            except RuntimeError as error:
-                raise AudioError(
-                    f"it ends before {frame / self.rate:.2f} s, or is damaged ({error})"
-                ) from None
+        elif self.can_seek and start > 0:  # Telephone codings, such as GSM, cannot.
+            with _damage(RuntimeError):
+                self.position = self.sound.seek(start)
         while self.position < frame and len(self.read(min(frame - self.position, 2**16))):
             pass
 
     def read(self, frames: int) -> np.ndarray:
-        if self.frames:
-            frames = min(frames, self.frames - self.position)
-        try:
-            samples: np.ndarray = self.file.read(frames, dtype="float32", always_2d=True)
-        except RuntimeError as error:
-            raise AudioError(f"truncated or damaged ({error})") from None
+        frames = min(frames, self.frames - self.position) if self.frames else frames
+        with _damage(RuntimeError):
+            samples = self.sound.read(frames, dtype="float32", always_2d=True)
         self.position += len(samples)
-        if len(samples) < frames and self.position < self.frames:
-            raise AudioError(
-                f"truncated: its header promises {self.frames / self.rate:.2f} s, "
-                f"and it holds {self.position / self.rate:.2f} s"
-            )
+        if len(samples) < frames and self.frames:
+            raise AudioError(TRUNCATED)
         return check_finite(samples)
 
     def close(self) -> None:
-        self.file.close()
+        self.sound.close()
+
+
+class Ffmpeg(Decoder):
+    """The first audio track of a container, through PyAV."""
+
+    # No playlists, which would open other files. FFmpeg can only estimate the length of the second kind.
+    TIMED = "mov,matroska,asf,avi,caf,flac,flv,nistsphere,ogg,wv"
+    UNTIMED = "aac,amr,mp3,mpeg,mpegts,wav"
+    UNSEEKABLE = ("shorten", "g722")
+    SLACK_SECONDS = 0.2  # Containers count an encoder's delay in their length, or not.
+
+    def __init__(self, file: BinaryIO, complaint: str = "truncated or damaged") -> None:
+        import av
+
+        file.seek(0)
+        allowed = {"format_whitelist": f"{self.TIMED},{self.UNTIMED}", "protocol_whitelist": "none"}
+        try:
+            self.container = av.open(file, "r", container_options=allowed)
+        except (av.FFmpegError, OSError):
+            raise AudioError(complaint) from None
+        if not (tracks := [track for track in self.container.streams.audio if track.codec_context]):
+            raise AudioError("it has no audio track in a known coding")
+        self.track = track = tracks[0]
+        seconds = track.duration * track.time_base if track.duration else (self.container.duration or 0) / 1e6
+        self.seconds = 0 if self.container.format.name in self.UNTIMED.split(",") else seconds
+        if (first := self._restart()) is None:
+            raise AudioError("it holds no samples")
+        self.rate, self.layout, self.origin = first.sample_rate, first.layout, first.time or 0
+        self.channels, self.frames = first.layout.nb_channels, round(self.seconds * self.rate)
+        self.pending = np.empty((0, self.channels), np.float32)
+
+    def _restart(self) -> Any:
+        """Decodes from wherever the container is, and returns the first frame."""
+        frames = self._decoded()
+        first = next(frames, None)
+        self.blocks = self._converted(itertools.chain([first] if first else [], frames))
+        return first
+
+    def _decoded(self) -> Iterator[Any]:
+        import av
+
+        reached = decoded = 0.0
+        with _damage(av.FFmpegError):
+            for packet in self.container.demux():  # The stated length may be that of the pictures.
+                reached = max(
+                    reached, ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base or 0)
+                )
+                if packet.stream is not self.track:
+                    continue
+                if packet.is_corrupt and self.seconds:
+                    raise AudioError(TRUNCATED)
+                for frame in self._frames_of(packet):
+                    decoded += frame.samples / frame.sample_rate
+                    yield frame
+        if max(reached, decoded) < self.seconds - self.SLACK_SECONDS:
+            raise AudioError(TRUNCATED)
+
+    def _frames_of(self, packet: Any) -> list[Any]:
+        import av
+
+        codec = self.track.codec_context
+        # FFmpeg lacks AMR's comfort noise, so each short packet of a pause becomes 20 ms of silence.
+        if codec.name in ("amrnb", "amrwb") and 0 < packet.size <= 6:
+            zeros = np.zeros((1, codec.sample_rate // 50), np.float32)
+            pause = av.AudioFrame.from_ndarray(zeros, "fltp", "mono")
+            pause.sample_rate, pause.pts, pause.time_base = codec.sample_rate, packet.pts, packet.time_base
+            return [pause]
+        return packet.decode()
+
+    def _converted(self, frames: Iterator[Any]) -> Iterator[np.ndarray]:
+        """The layout may change along a track, and each stretch is brought to the first one's."""
+        import av
+
+        for _, stretch in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
+            resampler = av.AudioResampler("flt", self.layout, self.rate, frame_size=2**14)
+            for frame in itertools.chain(stretch, [None]):
+                with _damage(av.FFmpegError):
+                    yield from (x.to_ndarray().reshape(-1, self.channels) for x in resampler.resample(frame))
+
+    def seek(self, frame: int) -> None:
+        import av
+
+        position, run_up = 0, frame // self.rate - 1  # In seconds. Lossy codecs need one.
+        if run_up > 0 and self.track.codec_context.name not in self.UNSEEKABLE:
+            for seconds in (run_up, 0):  # A container may land too late, or not tell where.
+                with _damage(av.FFmpegError):
+                    self.container.seek(
+                        int((self.origin + seconds) / self.track.time_base), stream=self.track
+                    )
+                time = getattr(self._restart(), "time", np.inf)  # Past the end there is no frame.
+                position = frame if time == np.inf else round(((time or 0) - self.origin) * self.rate)
+                if time is not None and position <= frame:
+                    break
+        while position < frame and (count := len(self.read(min(frame - position, 2**16)))):
+            position += count
+
+    def read(self, frames: int) -> np.ndarray:
+        parts, count = [self.pending], len(self.pending)
+        while count < frames and (block := next(self.blocks, None)) is not None:
+            parts.append(block)
+            count += len(block)
+        samples, self.pending = np.split(np.concatenate(parts), [frames])
+        return check_finite(samples)
+
+    def close(self) -> None:
+        self.container.close()
+
+
+@contextlib.contextmanager
+def _damage(kind: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except kind as error:
+        raise AudioError(f"truncated or damaged ({getattr(error, 'strerror', error)})") from None
 
 
 def check_finite(samples: np.ndarray) -> np.ndarray:
