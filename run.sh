@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The stages of every recipe. The run.sh of a corpus calls this one with --recipe.
+# Each step is printed as it runs. A script of the same name in the recipe's local/ takes its place.
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 
@@ -17,11 +18,10 @@ help_message="Usage: run.sh [options]
   --nj N              parallel jobs (default: one per core, up to 8)
   --cmd RUNNER        how to run them (default: see cmd.sh)
   --shards N          run each EM pass as N jobs (default: only for large corpora)
-  --speaker-norm, --drop-duplicates, --allow-shared-speakers, --allow-pipes
+  --label-map TABLE, --speaker-norm, --drop-duplicates, --allow-shared-speakers, --allow-pipes
                       as in \`emorec evaluate --help\`
   --partial-corpus    accept a corpus whose counts differ from the published ones"
-recipe=$root corpus='' experiment=default data='' work='' stage=0 stop_stage=8 nj=0 cmd='' shards=0
-# shellcheck disable=SC2034  # Read by name, below.
+recipe=$root corpus='' label_map='' experiment=default data='' work='' stage=0 stop_stage=8 nj=0 cmd='' shards=0
 speaker_norm=false drop_duplicates=false allow_shared_speakers=false allow_pipes=false partial_corpus=false
 # shellcheck source=utils/parse_options.sh
 . "$root/utils/parse_options.sh"
@@ -43,24 +43,35 @@ export EMOREC_PARTIAL_CORPUS=$partial_corpus OMP_NUM_THREADS=1
 mkdir -p -- "${work:=$recipe}/exp"
 work=$(cd -- "$work" && pwd -P)
 exec 9>>"$work/exp/.lock"
-python "$root/utils/lock_work.py" 9 "$work"
-export EMOREC_LOCKED_WORK=$work
+recipe=$(cd -- "$recipe" && pwd -P)
+# Such as conf/default.toml, data/all, exp/feats/all and exp/default.
+paths=$(python "$root/utils/open_work.py" 9 "$work" "$experiment" "$recipe/conf" "$data")
+{ read -r conf; read -r data; read -r feats; read -r exp; } <<<"$paths"
 
-options=("--experiment=$experiment" "--conf=$recipe/conf" "--nj=$nj" "--cmd=${cmd:-$train_cmd}" "--shards=$shards")
-[ -z "$data" ] || options+=("--data=$data")
-for flag in speaker_norm drop_duplicates allow_shared_speakers allow_pipes; do
-  [ "${!flag}" = false ] || options+=("--${flag//_/-}")
-done
+jobs=("--nj=$nj" "--cmd=${cmd:-$train_cmd}" "--shards=$shards" "--submit-from=$work")
+systems=("--conf=$recipe/conf") reading=() validating=() folding=()
+! $speaker_norm || systems+=(--speaker-norm)
+! $allow_pipes || reading+=(--allow-pipes) validating+=(--allow-pipes)
+[ -z "$label_map" ] || reading+=("--label-map=$label_map")
+! $drop_duplicates || validating+=(--drop-duplicates) folding+=(--drop-duplicates)
+! $allow_shared_speakers || folding+=(--allow-shared-speakers)
+
 wanted() { [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] && echo "== Stage $1: $2"; }
-step() { python "$root/steps/$1.py" "${options[@]}" "$work"; }
+run() {
+  local script=$recipe/local/${1##*/}
+  [ -f "$script" ] || script=$root/$1
+  printf '%q ' python "$script" "${@:2}" && echo
+  python "$script" "${@:2}"
+}
+retire() { python "$root/utils/retire_results.py" "$exp"; exit 1; }
 
 if [ -z "$corpus" ] && [ "$stage" -le 1 ]; then
   if [ -f "$recipe/local/fetch_corpus.py" ]; then
     corpus=$work/downloads
-    if wanted 0 "fetch the corpus"; then python "$recipe/local/fetch_corpus.py" "$corpus"; fi
+    if wanted 0 "fetch the corpus"; then run local/fetch_corpus.py "$corpus"; fi
   elif [ -f "$recipe/local/make_demo.py" ]; then
     corpus=$work/downloads/demo/corpus.csv
-    if wanted 0 "synthesise the demo corpus"; then python "$recipe/local/make_demo.py" "${corpus%/*}"; fi
+    if wanted 0 "synthesise the demo corpus"; then run local/make_demo.py "${corpus%/*}"; fi
   else
     fail "this corpus cannot be downloaded. Give its folder with --corpus."
   fi
@@ -68,19 +79,43 @@ if [ -z "$corpus" ] && [ "$stage" -le 1 ]; then
 fi
 
 if wanted 1 "prepare and validate the data"; then
-  prepare=(python "$recipe/local/prepare_data.py")
-  [ "$allow_pipes" = false ] || prepare+=(--allow-pipes)
-  "${prepare[@]}" "$corpus" "$work/data" || { step retire_results; exit 1; }
-  step validate_data
+  run local/prepare_data.py "${reading[@]}" "$corpus" "$work/data" || retire
+  run steps/validate_data.py "${jobs[@]}" "${validating[@]}" "$data" "$feats" || retire
 fi
-if wanted 2 "folds"; then step make_folds; fi
-if wanted 3 "features and VAD"; then step make_features; fi
-if wanted 4 "background models"; then step train_background; fi
-if wanted 5 "class models"; then step train_models; fi
-if wanted 6 "score"; then step score_clips; fi
-if wanted 7 "calibrate and fuse"; then step fuse_scores; fi
+
+if wanted 2 "folds"; then
+  # $exp/lists/<fold>/{train,test}, and the same in inner1 to inner3.
+  run steps/make_folds.py "${folding[@]}" "$feats" "$exp"
+fi
+
+if wanted 3 "features and VAD"; then
+  # $feats/<feature set>/feats.scp
+  run steps/make_features.py "${jobs[@]}" "${systems[@]}" "$conf" "$exp" "$feats"
+fi
+
+if wanted 4 "background models"; then
+  # $exp/<system>/<fold>/ubm.h5, grown by splitting, and its statistics for each speaker and class.
+  run steps/train_background.py "${jobs[@]}" "${systems[@]}" "$conf" "$feats" "$exp"
+fi
+
+if wanted 5 "class models"; then
+  # $exp/<system>/<fold>/model.h5, by MAP, eigenchannels, ML, MMI, an SVM or ridge regression.
+  run steps/train_models.py "${jobs[@]}" "${systems[@]}" "$conf" "$feats" "$exp"
+fi
+
+if wanted 6 "score"; then
+  # scores.csv for the test clips, and held_out.csv for the training clips, from the inner folds.
+  run steps/score_clips.py "${jobs[@]}" "${systems[@]}" "$conf" "$feats" "$exp"
+fi
+
+if wanted 7 "calibrate and fuse"; then
+  # calibration.h5, and the systems that take other systems' scores.
+  run steps/fuse_scores.py "${jobs[@]}" "${systems[@]}" "$conf" "$feats" "$exp"
+fi
+
 if wanted 8 "report"; then
-  step make_report
+  # $exp/{results.csv,predictions.csv,report.html,final.h5}
+  run steps/make_report.py "${systems[@]}" "$conf" "$feats" "$exp"
   [ "$corpus" != "$work/downloads/demo/corpus.csv" ] ||
     echo "Those figures are for synthetic speech. Try your own clips: $recipe/run.sh --corpus clips.csv --work my_study"
 fi

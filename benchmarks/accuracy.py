@@ -7,10 +7,12 @@ import argparse
 from pathlib import Path
 
 from pages import publish
-from results import defaults, papers, sounds
+from results import defaults, overlap, papers, sounds
 from results.runs import Runs
 
-TABLES = {table.__name__: table for table in (*papers.TABLES, *defaults.TABLES, *sounds.TABLES)}
+TABLES = {
+    table.__name__: table for table in (*papers.TABLES, *defaults.TABLES, *sounds.TABLES, *overlap.TABLES)
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--write", action="store_true", help="replace the tables and plots in those pages")

@@ -4,8 +4,8 @@
 import argparse
 from pathlib import Path
 
+from emorec.io.audio.demo import synthesise_demo
 from emorec.io.console import friendly_errors
-from emorec.io.demo import synthesise_demo
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)

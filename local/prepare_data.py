@@ -7,8 +7,8 @@ For another layout, build a list of `emorec.io.corpus.Utterance` here and pass i
 import argparse
 from pathlib import Path
 
+from emorec.data.corpora import prepare_data_dir
 from emorec.io.console import friendly_errors
-from emorec.recipe.corpora import prepare_data_dir
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--allow-pipes", action="store_true", help="accept commands in a Kaldi wav.scp")

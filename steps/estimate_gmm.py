@@ -4,9 +4,9 @@
 import argparse
 from pathlib import Path
 
+from emorec.data.gmm_files import read_gmm, read_stats, write_gmm
 from emorec.io.console import friendly_errors
 from emorec.models.gmm import estimate, split
-from emorec.recipe.gmm_files import read_gmm, read_stats, write_gmm
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--components", type=int, help="split towards this size; a call at most doubles it")

@@ -7,11 +7,11 @@ A clip that cannot be used is left out and named, and makes the exit code 1.
 import argparse
 from pathlib import Path
 
+from emorec.config.options import read_feature_set
+from emorec.data.export import export_features
 from emorec.errors import EmorecError
 from emorec.io.console import friendly_errors
 from emorec.io.corpus import read_corpus
-from emorec.recipe.export import export_features
-from emorec.recipe.options import read_feature_set
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(

@@ -7,9 +7,9 @@ To import one, give a system the option ubm_file.
 import argparse
 from pathlib import Path
 
+from emorec.config.options import errors_in, one_of
+from emorec.data.gmm_files import write_gmm
 from emorec.io.console import friendly_errors
-from emorec.recipe.gmm_files import write_gmm
-from emorec.recipe.options import errors_in, one_of
 from emorec.recognizer.model_file import read_model
 from emorec.systems.gmm_ubm import AdaptedGmms
 

@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
-"""Stage 7: trains the models over scores: choice of hyperparameters, calibration, stacking and fusion.
+"""Stage 7: calibrates, chooses among candidates, and trains and scores the systems that take scores.
 
-All of them learn from the inner folds' held-out scores alone.
+calibrate_scores.py writes calibration.h5. All of this learns from held_out.csv alone.
 """
 
-from emorec.recipe.step import recipe_from_arguments
+from emorec.recipe.arguments import jobs_of, planned, stage_parser
+from emorec.recipe.stages import make_stage
 
-with recipe_from_arguments(__doc__) as recipe:
-    recipe.run(7)
+args = stage_parser(__doc__, "experiment feats exp", "jobs").parse_args()
+
+with planned(args) as plan:
+    make_stage("fuse_scores", plan, jobs_of(args))

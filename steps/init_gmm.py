@@ -4,9 +4,9 @@
 import argparse
 from pathlib import Path
 
+from emorec.data.gmm_files import accumulate_archive, write_gmm
 from emorec.io.console import friendly_errors
 from emorec.models.gmm import estimate
-from emorec.recipe.gmm_files import accumulate_archive, write_gmm
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("feats", type=Path, help="an scp file")

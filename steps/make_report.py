@@ -1,19 +1,22 @@
 #!/usr/bin/env python3
-"""Stage 8: writes results.csv, predictions.csv, report.html and final.h5 to exp/<experiment>.
+"""Stage 8: writes results.csv, predictions.csv, report.html and final.h5 to EXP.
 
-The results pool the test clips of all folds. final.h5 is trained on all the data.
+The results pool the test clips of all folds.
 """
 
 import shlex
 import sys
 from pathlib import Path
 
-from emorec.recipe.step import recipe_from_arguments
+from emorec.recipe.arguments import planned, stage_parser
+from emorec.recipe.stages import make_report
 
-with recipe_from_arguments(__doc__) as recipe:
-    recipe.run(8)
-    print(recipe.results.summary())
-    print(f"\nReport: {recipe.folder / 'report.html'}")
-    if (model := recipe.folder / "final.h5").exists():
-        command = [Path(sys.executable).with_name("emorec"), "predict", model]
+args = stage_parser(__doc__, "experiment feats exp").parse_args()
+
+with planned(args) as plan:
+    print(make_report(plan, ["make_report", *sys.argv[1:]]).summary())
+    print(f"\nReport: {args.exp / 'report.html'}")
+    if (model := args.exp / "final.h5").exists():
+        modules = [f"--module={module}" for module in plan.experiment.modules]
+        command = [Path(sys.executable).with_name("emorec"), "predict", *modules, model]
         print(f"Next, label a recording: {shlex.join(map(str, command))} AUDIO...")

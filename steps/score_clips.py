@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
 """Stage 6: scores each fold's test clips, and the clips that each inner fold holds out.
 
-The scores are raw. Stage 7 calibrates them.
+score_list.py writes scores.csv beside each model.h5, and join_scores.py joins the inner ones as held_out.csv.
 """
 
-from emorec.recipe.step import recipe_from_arguments
+from emorec.recipe.arguments import jobs_of, planned, stage_parser
+from emorec.recipe.stages import make_stage
 
-with recipe_from_arguments(__doc__) as recipe:
-    recipe.run(6)
+args = stage_parser(__doc__, "experiment feats exp", "jobs").parse_args()
+
+with planned(args) as plan:
+    make_stage("score_clips", plan, jobs_of(args))

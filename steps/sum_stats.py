@@ -4,15 +4,22 @@
 import argparse
 from pathlib import Path
 
+from emorec.data.gmm_files import matching_stats
 from emorec.io import hdf5
-from emorec.io.console import friendly_errors
-from emorec.recipe.gmm_files import read_stats
+from emorec.recipe.step import by_hand
+from emorec.systems import catalogue
+from emorec.systems.training import summed
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+parser.add_argument("--module", action="append", default=[], help="a .py file or module of your own")
 parser.add_argument("stats", type=Path, nargs="+")
 parser.add_argument("output", type=Path)
-args = parser.parse_args()
 
-with friendly_errors():
-    first = read_stats(args.stats[0])
-    hdf5.save(args.output, sum((read_stats(path, first.first) for path in args.stats[1:]), first))
+
+def main(args: argparse.Namespace) -> None:
+    catalogue.import_modules(args.module)
+    hdf5.save(args.output, summed(matching_stats(args.stats)))
+
+
+if __name__ == "__main__":
+    by_hand(parser, main)

@@ -19,7 +19,7 @@ from emorec.features import encoder
 from emorec.features.base import Speech
 from emorec.features.front_end import prepare
 from emorec.io import hdf5
-from emorec.io.demo import STYLES, synthesise_clip
+from emorec.io.audio.demo import STYLES, synthesise_clip
 from recipes import make_rows, write_table
 
 FOLDER = Path(__file__).resolve().parent / "fixtures" / "format_1"

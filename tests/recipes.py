@@ -9,7 +9,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from emorec.io.demo import synthesise_clip
+from emorec.config.experiment import read_experiment
+from emorec.config.files import Layout
+from emorec.io.audio.demo import synthesise_clip
+from emorec.recipe.stages import read_plan
 from emorec.systems.catalogue import models
 
 ROOT = Path(__file__).parents[1]
@@ -44,6 +47,16 @@ def write_table(path, rows):
 def read_rows(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def plan_of(work, experiment="default"):
+    """That of a run that is done."""
+    conf, _, feats, exp = Layout.of(work.resolve(), experiment, [], None)
+    return read_plan(read_experiment(str(conf)), feats, exp)
+
+
+def command_of(log):
+    return log.read_text().partition("\n")[0].removeprefix("# ")
 
 
 def results_of(folder):

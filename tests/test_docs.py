@@ -51,7 +51,7 @@ def test_the_commands_of_a_page_run(page, desk):
     for run_by, kind, code in BLOCK.findall(PAGES[page]):
         if run_by:
             continue
-        if kind == "toml":  # Its first line is a comment with its name.
+        if re.match(r"# \w+\.(toml|py)\n", code):  # A file, whose first line is its name.
             (desk / code.split()[1]).write_text(code)
         elif kind == "sh":
             run("bash", "-e", "-o", "pipefail", "-c", code, cwd=desk)
@@ -81,5 +81,5 @@ def test_what_a_page_points_to_exists(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-    for module in re.findall(r"`((?:features|models|systems|recipe)/\w+\.py)`", PAGES[page]):
+    for module in re.findall(r"`((?:features|models|systems|recipe|data|config|jobs)/\w+\.py)`", PAGES[page]):
         assert (ROOT / "src/emorec" / module).exists()

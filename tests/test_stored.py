@@ -29,7 +29,7 @@ def test_only_registered_classes_can_be_named_by_a_file(tmp_path):
         structure = '{"type": "pathlib.Path", "fields": {}}'
         file["structure"] = np.bytes_(structure)
         file.attrs["checksum"] = np.bytes_(fingerprint(structure, []))
-    with pytest.raises(EmorecError, match=r"x.h5: damaged.*pathlib.Path"):
+    with pytest.raises(EmorecError, match=r"x.h5: pathlib.Path is not part of emorec"):
         hdf5.load(tmp_path / "x.h5")
 
 

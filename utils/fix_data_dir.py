@@ -5,7 +5,7 @@ import argparse
 from pathlib import Path
 
 from emorec.io.console import friendly_errors
-from emorec.io.datadir_checks import fix
+from emorec.io.kaldi.checks import fix
 
 
 def main() -> None:

@@ -4,8 +4,8 @@
 from pathlib import Path
 
 from emorec.io.console import friendly_errors
-from emorec.recipe.runner import run_as_command
-from emorec.recipe.slurm import run_on_slurm
+from emorec.jobs.runner import run_as_command
+from emorec.jobs.slurm import run_on_slurm
 
 SHIPPED_CONFIG = Path(__file__).resolve().parents[1] / "conf" / "slurm.conf"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from emorec.errors import EmorecError
 from emorec.io.console import friendly_errors
-from emorec.io.datadir_checks import validate
+from emorec.io.kaldi.checks import validate
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ import argparse
 from pathlib import Path
 
 from emorec.io.console import friendly_errors
-from emorec.io.datadir import check_distinct, read_keys
-from emorec.io.datadir_checks import validate
+from emorec.io.kaldi.checks import validate
+from emorec.io.kaldi.datadir import check_distinct, read_keys
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
 """The tables of docs/accuracy.md, and each corpus's recalls."""
 
 import emorec
-from emorec.evaluation import metrics
+from emorec.config.experiment import SPEAKER_NORM_SUFFIX
 from emorec.evaluation.results import FINAL, Results
-from emorec.recipe.experiment import SPEAKER_NORM_SUFFIX
+from emorec.models import metrics
 from harness import ROOT
 from results.robustness import ALTERATIONS, measure
 from results.runs import Runs, Table, difference, percent, with_interval

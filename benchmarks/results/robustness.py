@@ -9,11 +9,12 @@ from collections.abc import Callable
 import numpy as np
 import scipy.signal
 
-from emorec.evaluation import metrics
-from emorec.features.front_end import active_blocks, block_power, prepare, to_mono
+from emorec.features.activity import active_blocks, block_power
+from emorec.features.front_end import prepare, to_mono
 from emorec.io.audio import read_audio
+from emorec.models import metrics
 from emorec.recipe.outcome import exported
-from emorec.recipe.stages import Recipe
+from results.runs import Outcome
 
 Audio = tuple[np.ndarray, int]
 
@@ -41,14 +42,14 @@ ALTERATIONS: dict[str, Callable[[np.ndarray, int], Audio]] = {
 }
 
 
-def measure(recipe: Recipe, names: list[str]) -> dict[str, tuple[float, float, float]]:
+def measure(recipe: Outcome, names: list[str]) -> dict[str, tuple[float, float, float]]:
     """For each alteration: UA, and the percentages that keep their label and that are flagged as unlike."""
-    study, clean, labels = recipe.study, recipe.results.systems[-1].posteriors, recipe.results.labels
+    plan, clean, labels = recipe.plan, recipe.results.systems[-1].posteriors, recipe.results.labels
     rows = {u.id: row for row, u in enumerate(recipe.results.utterances)}
     posteriors, flagged = np.full((len(names), *clean.shape), np.nan), np.zeros(len(names))
-    for fold in study.folds.tested:
-        model = exported(study, fold)
-        for clip in (study.dataset.utterances[i] for i in study.planner.test_clips(fold)):
+    for fold in plan.folds.tested:
+        model = exported(plan, fold)
+        for clip in (plan.dataset.utterances[i] for i in fold.test[plan.dataset.usable[fold.test]]):
             samples, rate = read_audio(clip.source)
             for number, name in enumerate(names):
                 features = model.extract(prepare(*ALTERATIONS[name](to_mono(samples), rate), model.band.rate))

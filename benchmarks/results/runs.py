@@ -8,12 +8,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from emorec.config.experiment import read_experiment
+from emorec.config.files import Layout
 from emorec.evaluation.results import Results
-from emorec.recipe.settings import Settings
-from emorec.recipe.stages import Recipe
+from emorec.recipe.outcome import pooled_results
+from emorec.recipe.plan import Plan
+from emorec.recipe.stages import read_plan
 from harness import ROOT
 
 Table = Iterator[Sequence[object]]  # The header, then the rows.
+
+
+class Outcome:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.experiment, self.folder = plan, plan.experiment, plan.exp
+        self.data_dir, self.results = Path(plan.dataset.origin[0]), pooled_results(plan)
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Runs:
     jobs: int
     write: bool
 
-    def recipe(self, corpus: str, experiment: str, data: str = "", speaker_norm: bool = False) -> Recipe:
+    def recipe(self, corpus: str, experiment: str, data: str = "", speaker_norm: bool = False) -> Outcome:
         folder, work = ROOT / "egs" / corpus, self.work / corpus
         options = {
             "corpus": Path(os.environ["EMOREC_CORPORA"], corpus),
@@ -36,9 +45,10 @@ class Runs:
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)
-        return Recipe(work, Settings(experiment, folder / "conf", data, speaker_norm=speaker_norm))
+        conf, _, feats, exp = Layout.of(work.resolve(), experiment, [folder / "conf"], data)
+        return Outcome(read_plan(read_experiment(str(conf), [folder / "conf"], speaker_norm), feats, exp))
 
-    def keep_plot(self, recipe: Recipe, sweep: str, name: str) -> None:
+    def keep_plot(self, recipe: Outcome, sweep: str, name: str) -> None:
         if self.write:
             shutil.copy(
                 recipe.folder / f"sweep_{sweep}.png", ROOT / "egs" / "emodb" / "plots" / f"{name}.png"

@@ -7,8 +7,8 @@ import torch
 from transformers import AutoFeatureExtractor, AutoModel
 
 import corpora
+from emorec.config.options import read_feature_set
 from emorec.features.front_end import prepare
-from emorec.recipe.options import read_feature_set
 from harness import COMPARISON, call, compared, least
 
 COLUMNS = COMPARISON

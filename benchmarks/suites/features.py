@@ -8,7 +8,7 @@ from pathlib import Path
 
 import corpora
 import emorec
-from emorec.recipe.options import read_feature_set
+from emorec.config.options import read_feature_set
 from harness import EMOREC, ROOT, call, command, kaldi, least, peer_script, seconds
 from peers.extract import extractor
 

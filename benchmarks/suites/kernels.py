@@ -14,6 +14,8 @@ import parselmouth
 from sklearn.mixture import GaussianMixture
 
 import corpora
+from emorec.config.options import read_feature_set
+from emorec.data.gmm_files import write_gmm
 from emorec.features.base import Speech
 from emorec.features.formants import track_formants
 from emorec.features.front_end import prepare
@@ -22,8 +24,6 @@ from emorec.features.turn_level import TurnLevel
 from emorec.io.archives import write_archive
 from emorec.io.audio import Source, read_audio
 from emorec.models.gmm import Gmm, accumulate, estimate, split
-from emorec.recipe.gmm_files import write_gmm
-from emorec.recipe.options import read_feature_set
 from harness import COMPARISON, call, command, compared, kaldi, least, peer_python, peer_script
 
 COLUMNS = COMPARISON

@@ -130,10 +130,12 @@ def _as_commands(table: Path, experiment: Path, work: Path) -> list[str]:
     options = ["--experiment", experiment, "--nj", 1]
     recipe = [ROOT / "run.sh", "--corpus", table, "--work", work, *options]
     command(*recipe, "--stop-stage", 3)
-    shutil.rmtree(work / "exp/cache/models", ignore_errors=True)
+    shutil.rmtree(work / "exp/one/only", ignore_errors=True)
     train = command(EMOREC, "train", table, "--work", work, "--out", work / "model.h5", *options).cpu
-    shutil.rmtree(work / "exp/cache/models")
+    shutil.rmtree(work / "exp/one/only")
+    command(*recipe, "--stop-stage", 3)
+    paths = [experiment, work / "exp/feats/all", work / "exp/one"]
     steps = sum(
-        command(ROOT / f"steps/train_{what}.py", *options, work).cpu for what in ("background", "models")
+        command(ROOT / f"steps/train_{what}.py", "--nj=1", *paths).cpu for what in ("background", "models")
     )
     return [seconds(train), seconds(steps), seconds(command(*recipe, "--stage", 6).cpu)]

@@ -12,6 +12,8 @@ from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 
+from emorec.errors import EmorecError
+
 T = TypeVar("T")
 CLASSES: dict[str, type] = {}
 
@@ -19,8 +21,10 @@ CLASSES: dict[str, type] = {}
 @dataclass_transform(frozen_default=True)
 def stored(cls: type[T]) -> type[T]:
     """Makes `cls` a frozen dataclass that can be saved, fingerprinted and sent to a job."""
-    if CLASSES.setdefault(cls.__name__, cls) is not cls:
-        raise TypeError(f"two stored classes are called {cls.__name__}")
+    earlier = CLASSES.get(cls.__name__)
+    if earlier and earlier.__module__.startswith("emorec."):  # A user's own class may be defined anew.
+        raise TypeError(f"emorec has a stored class called {cls.__name__} already")
+    CLASSES[cls.__name__] = cls
     return dataclasses.dataclass(frozen=True)(cls)
 
 
@@ -50,6 +54,10 @@ def from_tree(tree: Any, get_array: Callable[[Any], np.ndarray]) -> Any:
         return tree
     if "array" in tree:
         return get_array(tree["array"])
+    if tree["type"] not in CLASSES:
+        raise EmorecError(
+            f"{tree['type']} is not part of emorec. Name the module that defines it with --module"
+        )
     return CLASSES[tree["type"]](**{k: from_tree(v, get_array) for k, v in tree["fields"].items()})
 
 

@@ -6,7 +6,7 @@ import scipy.signal
 import soundfile
 
 import emorec
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 from emorec.systems.system import log_posteriors
 from recipes import probabilities, run
 

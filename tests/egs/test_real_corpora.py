@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 import emorec
-from emorec.evaluation import metrics
+from emorec.data.extraction import read_speech
+from emorec.features.band import Band
 from emorec.features.mfcc import Mfcc
 from emorec.io.corpus import read_corpus
+from emorec.models import metrics
 from emorec.models.gmm import Gmm, accumulate, estimate, split
-from emorec.recipe.extraction import read_speech
-from emorec.recipe.settings import Settings
-from emorec.recipe.stages import Recipe
 from emorec.systems.system import best_warp
-from recipes import ROOT, probabilities, read_rows, results_of, run
+from recipes import ROOT, plan_of, probabilities, read_rows, results_of, run
 from results.robustness import ALTERATIONS, measure
+from results.runs import Outcome
 
 pytestmark = pytest.mark.full
 
@@ -39,8 +39,9 @@ def test_kockmann2011(emodb, tmp_path):
     assert ua["final"] >= 73
     assert {"ml", "mmi"} < set(ua)
     assert all(cllr["final"] < value for system, value in cllr.items() if system not in ("final", "fused"))
-    logs = "".join(path.read_text() for path in folder.glob("log/train_models.*.log"))
-    objectives = np.array([line.split() for line in re.findall("MMI objective: (.*)", logs)], float)
+    assert {"ubm.h5", "model.h5", "scores.csv", "train.log"} < {path.name for path in folder.glob("isv/03/*")}
+    logs = [path.read_text() for path in folder.glob("mmi/**/train.log")]
+    objectives = np.array([re.findall("MMI objective (.*)", log) for log in logs], float)
     assert objectives.shape[1] == 11
     assert (np.diff(objectives.mean(axis=0)) > 0).all()
 
@@ -69,7 +70,7 @@ def test_default_on_emodb_is_accurate_calibrated_and_steady(emodb, tmp_path):
     labels = np.unique([row["truth"] for row in predictions], return_inverse=True)[1]
     assert clean >= 85
     assert metrics.calibration_error(probabilities(predictions), labels) <= 0.05
-    ua, same, _ = np.array(list(measure(Recipe(tmp_path, Settings()), list(ALTERATIONS)).values())).T
+    ua, same, _ = np.array(list(measure(Outcome(plan_of(tmp_path)), list(ALTERATIONS)).values())).T
     assert ua[:2].min() >= clean - 10
     assert same[2:].min() >= 95
 
@@ -100,7 +101,9 @@ def test_vtln_warps_separate_men_from_women(emodb, tmp_path):
         gmm = split(gmm, size, len(frames))
         gmm = estimate(gmm, accumulate(gmm, frames))
     warped = Mfcc(rasta=True, warps=warps)
-    chosen = np.array([warps[best_warp(gmm, warped.extract(read_speech(c.source, 16000)))] for c in clips])
+    chosen = np.array(
+        [warps[best_warp(gmm, warped.extract(read_speech(c.source, Band(16000))))] for c in clips]
+    )
     means = {}
     for clip, warp in zip(clips, chosen):
         means.setdefault(clip.gender, {}).setdefault(clip.speaker, []).append(warp)

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emorec.data.dataset import Dataset
+from emorec.data.folding import make_folds
+from emorec.data.inspection import Inspected
 from emorec.errors import EmorecError
 from emorec.io.audio import Source
 from emorec.io.corpus import Utterance
-from emorec.recipe.dataset import Dataset
-from emorec.recipe.folding import make_folds
-from emorec.recipe.inspection import Inspected
 
 
 def folds_of(

@@ -6,7 +6,7 @@ import soxr
 from emorec.evaluation.audio_hashes import CYCLE, THRESHOLD, evidence_among
 from emorec.evaluation.heard import Heard
 from emorec.features.landmarks import audio_print
-from emorec.io.demo import STYLES, synthesise_clip
+from emorec.io.audio.demo import STYLES, synthesise_clip
 from emorec.stored import to_tree
 
 RATE = 16000

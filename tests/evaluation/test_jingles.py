@@ -9,7 +9,7 @@ from emorec.errors import EmorecError
 from emorec.evaluation.jingles import MANY, without_jingles
 from emorec.evaluation.overlap import shared_audio
 from emorec.features.landmarks import audio_print
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 from recipes import write_table
 
 RATE = 16000

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, log_loss
 from sklearn.utils import compute_sample_weight
 
-from emorec.evaluation import metrics
+from emorec.models import metrics
 
 
 @given(st.integers(0, 999))

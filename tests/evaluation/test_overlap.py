@@ -10,7 +10,7 @@ import soxr
 from emorec.evaluation.matching import THRESHOLD
 from emorec.evaluation.overlap import scored_pairs, shared_audio
 from emorec.features.landmarks import audio_print
-from emorec.io.demo import STYLES, synthesise_clip
+from emorec.io.audio.demo import STYLES, synthesise_clip
 
 RATE = 16000
 

@@ -16,7 +16,7 @@ from emorec.features.profile import Profile
 from emorec.features.prosody import Prosody, contour_shapes
 from emorec.features.syllables import find_syllables
 from emorec.features.temporal import delta
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 
 SAMPLES = synthesise_clip(0, "happy")
 CONFS = [
@@ -113,7 +113,7 @@ def test_covariance(speech):
 
 def test_course(speech):
     columns, weights = (
-        named(summaries.Course(), speech),
+        named(summaries.Trajectory(), speech),
         (track_pitch(speech).hertz > 0) + summaries.UNVOICED_WEIGHT,
     )
     second = weights * np.interp(np.linspace(0, 4, len(weights)), [0, 1, 2], [0, 1, 0])

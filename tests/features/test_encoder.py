@@ -13,7 +13,7 @@ from emorec.features.base import Speech
 from emorec.features.encoder import Encoder
 from emorec.features.front_end import prepare
 from emorec.features.whisper import Whisper
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 
 pytestmark = pytest.mark.full
 TINY = "openai/whisper-tiny"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from emorec.errors import AudioError, NoSpeechError
 from emorec.features.front_end import prepare
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 
 CLIP = synthesise_clip(1, "happy")
 PREPARED = prepare(CLIP, 16000).samples

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from emorec.features.landmarks import RATE, TICK_SECONDS, WINDOW, audio_print, unpack
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 
 
 @pytest.mark.parametrize("rate", [8000, 44100])

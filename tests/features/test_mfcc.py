@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import emorec
+from emorec.config.options import read_feature_set
 from emorec.features import temporal
 from emorec.features.base import Speech
 from emorec.features.front_end import prepare
 from emorec.features.mfcc import Mfcc
 from emorec.io.archives import read_ark
-from emorec.io.demo import synthesise_clip
-from emorec.recipe.options import read_feature_set
+from emorec.io.audio.demo import synthesise_clip
 
 CLIP = synthesise_clip(0, "neutral")
 TABLE_1 = {

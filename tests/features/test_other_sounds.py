@@ -10,7 +10,7 @@ from emorec.errors import NoSpeechError
 from emorec.features import augment, silero, speech_detector
 from emorec.features.front_end import prepare, to_mono, trimmed_and_levelled
 from emorec.features.transients import transients
-from emorec.io.demo import STYLES, synthesise_clip
+from emorec.io.audio.demo import STYLES, synthesise_clip
 from results.synthetic_sounds import NOT_SPEECH, TRANSIENTS, beep, knock, music, with_sound
 
 CLIPS = [synthesise_clip(voice, style, seconds=1.5) for voice in (0, 1) for style in STYLES]

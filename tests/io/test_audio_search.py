@@ -3,7 +3,7 @@ import os
 import numpy as np
 import soundfile
 
-from emorec.io.audio_search import find_audio
+from emorec.io.audio.search import find_audio
 
 
 def test_find_audio_follows_links_but_not_in_circles(tmp_path):

@@ -7,8 +7,8 @@ import soundfile
 from emorec.errors import EmorecError
 from emorec.io.audio import read_audio
 from emorec.io.corpus import read_corpus, write_corpus
-from emorec.io.datadir import combine
-from emorec.io.datadir_checks import validate
+from emorec.io.kaldi.checks import validate
+from emorec.io.kaldi.datadir import combine
 
 LEFT, RIGHT = 0.25, -0.5
 

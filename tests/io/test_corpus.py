@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from emorec.errors import EmorecError
 from emorec.io.audio import Source
 from emorec.io.corpus import Utterance, read_corpus, read_label_map, utterance_id, write_corpus
-from emorec.io.datadir import combine, is_key
-from emorec.io.datadir_checks import validate
+from emorec.io.kaldi.checks import validate
+from emorec.io.kaldi.datadir import combine, is_key
 
 AWKWARD = st.text("aB1é -_=+@|:%$'\"\t\n\u00a0\U0001f600", min_size=1, max_size=5)
 

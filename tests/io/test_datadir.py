@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from emorec.errors import EmorecError
 from emorec.io.archives import Entry
-from emorec.io.datadir import DataDir, combine
-from emorec.io.datadir_checks import fix, validate, write_checked
+from emorec.io.kaldi.checks import fix, validate, write_checked
+from emorec.io.kaldi.datadir import DataDir, combine
 
 UTILS = Path(__file__).parents[2] / "utils"
 

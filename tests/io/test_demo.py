@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from emorec.features.front_end import prepare
 from emorec.features.mfcc import Mfcc
-from emorec.io.demo import STYLES, synthesise_clip, synthesise_demo
+from emorec.io.audio.demo import STYLES, synthesise_clip, synthesise_demo
 
 
 def contents(folder):

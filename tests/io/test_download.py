@@ -84,7 +84,8 @@ def test_a_rerun_downloads_and_unpacks_nothing(server, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"), [("cut", "IncompleteRead"), ("other", f"expected (md5:)?{MD5}"), ("missing", "404")]
+    ("path", "cause"),
+    [("cut", "IncompleteRead"), ("other", "expected (md5:)?[0-9a-f]{32}"), ("missing", "404")],
 )
 def test_a_bad_download_leaves_nothing(server, tmp_path, path, cause):
     with pytest.raises(EmorecError, match=cause):

@@ -2,10 +2,10 @@
 
 import pytest
 
+from emorec.data.corpora import prepare_data_dir
 from emorec.errors import EmorecError
 from emorec.io.corpus import class_name, read_corpus, read_label_map
 from emorec.io.tables import CsvWriter
-from emorec.recipe.corpora import prepare_data_dir
 
 
 def write_csv(path, rows):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emorec.evaluation.metrics import calibration_error
 from emorec.models.familiarity import fit_familiarity
 from emorec.models.logistic import log_softmax
+from emorec.models.metrics import calibration_error
 
 CLASSES = 4
 MIXING, (SHIFT, NOISE) = np.split(np.random.default_rng(0).normal(size=(8, 100)), [6])

@@ -5,12 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
-from scipy.stats import norm
+from scipy.stats import multivariate_normal, norm
 from sklearn.mixture import GaussianMixture
 
 from emorec.models.adaptation import map_offsets, supervector, top_log_likelihoods, whitened
-from emorec.models.eigenchannels import compensated, initial_eigenchannels, update_eigenchannels
-from emorec.models.gmm import Gmm, accumulate, estimate, log_likelihoods, size_before, split
+from emorec.models.eigenchannels import (
+    accumulate_eigenchannels,
+    compensated,
+    estimate_eigenchannels,
+    initial_eigenchannels,
+)
+from emorec.models.gmm import Gmm, accumulate, estimate, log_likelihoods, split
 from mixtures import random_gmm, sample
 
 
@@ -82,10 +87,6 @@ def test_splitting_stops_where_the_data_cannot_fill_the_model():
     assert len(split(random_gmm(np.random.default_rng(0), 4, 2), 8, 130).weights) == 6
 
 
-def test_every_size_is_one_split_from_a_power_of_two():
-    assert [size_before(n) for n in (2, 3, 4, 5, 64, 65, 120)] == [1, 2, 2, 4, 32, 64, 64]
-
-
 def test_memory_does_not_grow_with_the_frames():
     rng = np.random.default_rng(0)
     gmm, peaks = random_gmm(rng, 64, 39), []
@@ -138,8 +139,22 @@ def test_eigenchannel_training_recovers_a_planted_subspace():
         return np.linalg.norm(ours - truth) / np.linalg.norm(truth)
 
     channels = start = initial_eigenchannels(map_offsets(counts, residuals, 16), 2)
+    gains = []
     for _ in range(10):
-        channels = update_eigenchannels(channels, counts, residuals)
+        *statistics, gain = accumulate_eigenchannels(channels, counts, residuals)
+        channels = estimate_eigenchannels(*statistics)
+        gains.append(gain)
+    assert (np.diff(gains) > 0).all()
+    # The gain is the log-likelihood ratio of a session's sums, with and without the subspace.
+    weights = np.repeat(counts[0], residuals.shape[2])
+    spread = weights[:, None] * channels.reshape(-1, 2)
+    with_channels, without = (
+        multivariate_normal.logpdf(residuals[0].ravel(), cov=np.diag(weights) + extra)
+        for extra in (spread @ spread.T, 0)
+    )
+    assert accumulate_eigenchannels(channels, counts[:1], residuals[:1])[2] == pytest.approx(
+        with_channels - without
+    )
     bases = [np.linalg.qr(u.reshape(-1, 2))[0] for u in (channels, planted)]
     assert np.linalg.svd(bases[0].T @ bases[1])[1].min() > 0.995
     assert error(channels) < error(start)

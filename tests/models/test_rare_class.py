@@ -5,8 +5,8 @@ import pytest
 
 from emorec.models.logistic import balancing_weights, train_fusion
 from emorec.models.ridge import train_ridge
-from emorec.systems.choice import choose
-from emorec.systems.system import Inputs, log_posteriors
+from emorec.systems.system import assemble, log_posteriors
+from emorec.systems.targets import Classes
 
 RARE = 3
 INNER = np.arange(600) % 3
@@ -31,9 +31,9 @@ def recall(scores):
 
 def test_calibration_keeps_its_recall():
     scores = scores_of(TESTED, 1)
-    assert recall(log_posteriors(scores, choose([held_out(0)], LABELS, True).calibration)) == pytest.approx(
-        recall(scores), abs=0.04
-    )
+    assert recall(
+        log_posteriors(scores, Classes(()).choose([held_out(0)], LABELS)[0].calibration)
+    ) == pytest.approx(recall(scores), abs=0.04)
 
 
 @pytest.mark.parametrize("full_matrix", [False, True])
@@ -47,13 +47,12 @@ def test_a_candidate_gains_nothing_by_never_naming_it():
     deaf = held_out(0) + np.random.default_rng(1).normal(0, 1, (len(LABELS), 4))
     deaf[INNER > 0, RARE] = -20
     eager = held_out(0) + np.random.default_rng(2).normal(0, 9, (len(LABELS), 1)) * np.eye(4)[RARE]
-    assert choose([deaf, eager], LABELS, True).candidate == 1
+    assert Classes(()).choose([deaf, eager], LABELS)[0].candidate == 1
 
 
 def test_a_stacked_model_does_not_learn_that_it_scores_lowest():
     def stacked(labels, scores, seed):
-        inputs = Inputs((type("Vector", (), {"yields": "vector"}),), ("earlier",))
-        return inputs.assemble([scores_of(labels, seed)], [scores], labels, None)
+        return assemble([scores_of(labels, seed)], [scores], False, None, None, len(labels))
 
     costs = balancing_weights(LABELS)
     scorer = train_ridge(stacked(LABELS, held_out(0), 1), np.eye(4)[LABELS], costs, 0.5)

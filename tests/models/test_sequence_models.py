@@ -8,7 +8,8 @@ from scipy.special import log_softmax
 import emorec
 from emorec.models.gmm import log_likelihoods
 from emorec.models.hmm import Hmm, accumulate_hmm, align, estimate_hmm
-from emorec.models.mmi import accumulate_mmi, train_mmi
+from emorec.systems.base import Batch
+from emorec.systems.class_gmms import MmiPass
 from mixtures import random_gmm, sample
 
 
@@ -76,9 +77,13 @@ def test_mmi_raises_its_objective_and_keeps_variances_positive(seed):
     rng = np.random.default_rng(seed)
     gmms, labels = [random_gmm(rng, 3, 2) for _ in range(3)], np.arange(18) % 3
     clips = [sample(gmms[label], rng.integers(1, 20), rng) for label in labels]
-    trained, objectives = train_mmi(
-        gmms, lambda models: accumulate_mmi(models, clips, labels, np.ones(18), 1), 5
-    )
+    batch = Batch(np.vstack(clips), np.array(list(map(len, clips))), labels, labels)
+    state, objectives = MmiPass(tuple(gmms), np.ones(3), 1, 5), []
+    while isinstance(state, MmiPass):
+        stats = state.accumulate(batch)
+        objectives.append(max([stats.objective, *objectives]))
+        state = state.estimate(stats)
+    trained = state.gmms
     assert min(gmm.variances.min() for gmm in trained) > 0
     means = np.array([[log_likelihoods(gmm, clip).mean() for gmm in trained] for clip in clips])
     assert log_softmax(means, axis=1)[np.arange(18), labels].sum() == pytest.approx(objectives[-1], abs=1e-4)

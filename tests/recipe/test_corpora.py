@@ -2,12 +2,12 @@ import dataclasses
 
 import pytest
 
+from emorec.data.corpora import prepare_data_dir, read_corpora
 from emorec.errors import EmorecError
 from emorec.io.audio import Source
 from emorec.io.corpus import Utterance, read_corpus, utterance_id, write_corpus
-from emorec.io.datadir_checks import validate
-from emorec.io.speakers import check_all_known
-from emorec.recipe.corpora import prepare_data_dir, read_corpora
+from emorec.io.corpus.speakers import check_all_known
+from emorec.io.kaldi.checks import validate
 
 
 @pytest.fixture

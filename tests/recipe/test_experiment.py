@@ -1,9 +1,9 @@
 import pytest
 
+from emorec.config.experiment import read_experiment
+from emorec.config.options import read_feature_set
 from emorec.errors import EmorecError
 from emorec.features.mfcc import Mfcc
-from emorec.recipe.experiment import read_experiment
-from emorec.recipe.options import read_feature_set
 from recipes import ROOT
 
 SHIPPED = [

@@ -1,6 +1,5 @@
 """The demo recipe under kills, a full disk and other runners always ends with the results of a clean run."""
 
-import contextlib
 import os
 import random
 import resource
@@ -45,13 +44,12 @@ def decisions(work):
 
 
 def finished_files(work):
-    """What a rerun must not make again. Statistics of unfinished models and job lists come and go."""
+    """What a rerun must not make again: the files that have their stamps."""
     found = {}
     for folder, subfolders, names in os.walk(work):
-        subfolders[:] = [name for name in subfolders if name not in ("passes", "jobs", "small_gmms")]
-        for path in (f"{folder}/{name}" for name in names if name.endswith((".h5", ".scp", ".json", ".wav"))):
-            with contextlib.suppress(FileNotFoundError):
-                found[path] = os.stat(path).st_mtime_ns  # noqa: PTH116
+        subfolders[:] = [name for name in subfolders if not name.endswith(".passes")]
+        for name in (name[1:-6] for name in names if name.endswith(".stamp")):
+            found[f"{folder}/{name}"] = os.stat(f"{folder}/{name}").st_mtime_ns  # noqa: PTH116
     return found
 
 

@@ -9,11 +9,11 @@ import scipy.signal
 import soundfile
 
 import emorec
+from emorec.data import inspection
 from emorec.errors import AudioError, EmorecError
 from emorec.evaluation.shortcuts import measure_shortcuts
 from emorec.features.band import Band, choose_band
-from emorec.io.demo import synthesise_clip
-from emorec.recipe import inspection
+from emorec.io.audio.demo import synthesise_clip
 from recipes import ROOT, make_rows, run, write_table
 
 

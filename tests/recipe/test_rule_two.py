@@ -7,14 +7,12 @@ import pytest
 import soundfile
 
 import emorec
+from emorec.data.lists import read_list, score_table
 from emorec.io import hdf5
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 from emorec.recipe.outcome import exported
-from emorec.recipe.planner import Planner
-from emorec.recipe.settings import Settings
-from emorec.recipe.stages import Recipe
 from emorec.recognizer.recognizer import Recognizer
-from recipes import write_every_system, write_table
+from recipes import plan_of, write_every_system, write_table
 
 NEXT_CLASS = {"angry": "neutral", "neutral": "sad", "sad": "angry"}
 
@@ -24,14 +22,14 @@ class Run:
     experiment: str
     rows: list
     results: object
-    study: object
+    plan: object
 
 
 def evaluated(rows, experiment, work):
     """In a folder of its own, so that equal results cannot come from the cache."""
     rows = [row | {"split": "test" if row["speaker"] == "v3" else "train"} for row in rows]
     results = emorec.evaluate(write_table(work / "corpus.csv", rows), work, experiment=experiment, nj=1)
-    return Run(experiment, rows, results, Recipe(work, Settings(experiment)).study)
+    return Run(experiment, rows, results, plan_of(work, experiment))
 
 
 @pytest.fixture(scope="module", params=["every system", "default"])
@@ -72,44 +70,39 @@ def test_other_audio_in_the_test_fold_moves_no_system_that_scores_clips_alone(ru
     assert all(changes.get("speaker_norm", {}).values())
 
 
-def test_a_held_out_score_does_not_depend_on_its_own_label(run):
-    study, (fold,) = run.study, run.study.folds.tested
-    held_out = fold.inner == fold.inner[0]
-    utterances = list(study.dataset.utterances)
-    for i in fold.train[held_out]:
-        utterances[i] = dataclasses.replace(utterances[i], emotion=NEXT_CLASS[utterances[i].emotion])
-    other = dataclasses.replace(
-        study, dataset=dataclasses.replace(study.dataset, utterances=tuple(utterances))
-    )
-    for task in other.tasks():
-        task.run()  # Even those that exist.
-    for system in study.experiment.systems:
-        if not system.inputs.scores and len(system.candidates) == 1 and system.name != "peeking":
-            ours, theirs = (s.planner.planned(system, fold).chosen().held_out for s in (study, other))
-            np.testing.assert_allclose(ours[held_out], theirs[held_out], atol=1e-6, err_msg=system.name)
-            assert not np.allclose(ours[~held_out], theirs[~held_out]), system.name
+def test_no_file_behind_a_score_was_trained_on_its_clip(run):
+    """Follows each table of scores back through the files that it was made from."""
+    calls = run.plan.calls
+
+    def trained_on(path):
+        call = calls.get(path)
+        if call is None or call.step not in ("train_model", "score_list", "pick_candidate"):
+            return set()
+        own = set(read_list(call.arguments[-1]).ids) if call.step == "train_model" else set()
+        return own.union(*(trained_on(earlier) for earlier in call.inputs if earlier.suffix == ".h5"))
+
+    scored = [call for call in calls.values() if call.step == "score_list"]
+    leaking = {
+        call.output.relative_to(run.plan.exp).parts[0]
+        for call in scored
+        if trained_on(call.output) & set(score_table(call.output))
+    }
+    assert all(trained_on(call.output) for call in scored)
+    assert leaking == {s.name for s in run.plan.experiment.systems} & {"peeking"}
+    assert not any(read_list(call.arguments[-1]).labels for call in scored)
 
 
-def test_every_score_that_trains_a_later_model_is_a_held_out_one(run, monkeypatch):
-    pairs, score = [], Planner._score
-
-    def spy(self, system, model, fold, train, clips):
-        pairs.append((set(train), set(clips), set(fold.train)))
-        return score(self, system, model, fold, train, clips)
-
-    monkeypatch.setattr(Planner, "_score", spy)
-    planner, (fold,) = Planner(run.study), run.study.folds.tested
-    assert pairs
-    assert all(not train & clips and train <= side for train, clips, side in pairs)
-    final = run.study.experiment.system(run.study.experiment.final)
-    inputs = planner._view(final, fold, fold.train, fold.train).inputs()
-    for column, name in enumerate(final.inputs.scores):
-        earlier = planner.planned(run.study.experiment.system(name), fold)
-        np.testing.assert_array_equal(inputs[:, column], earlier.chosen().held_out)
+def test_every_score_that_trains_a_later_model_is_a_held_out_one(run):
+    (fold,) = run.plan.folds.tested
+    learning = [call for call in run.plan.calls.values() if call.step in ("train_model", "calibrate_scores")]
+    tables = {path for call in learning for path in call.inputs if path.suffix == ".csv"}
+    assert {path.name for path in tables} == {"held_out.csv"}
+    for path in tables:
+        assert sorted(score_table(path)) == run.plan.dataset.ids(fold.train)
 
 
 def test_a_saved_model_gives_the_posteriors_of_the_recipe(run, tmp_path):
-    hdf5.save(tmp_path / "model.h5", exported(run.study, run.study.folds.tested[0]))
+    hdf5.save(tmp_path / "model.h5", exported(run.plan, run.plan.folds.tested[0]))
     recognizer = emorec.load(tmp_path / "model.h5")
     assert isinstance(recognizer, Recognizer)
     rows = [recognizer.predict(u.source.location)[0] for u in run.results.utterances]

@@ -17,8 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emorec.errors import EmorecError
-from emorec.recipe.runner import OPERATORS, log_tail, parse_call
-from emorec.recipe.slurm import sbatch_command
+from emorec.jobs.runner import OPERATORS, log_tail, parse_call
+from emorec.jobs.slurm import sbatch_command
 from slurm_cluster import slurm  # noqa: F401 (a fixture)
 
 ROOT = Path(__file__).parents[2]
@@ -143,7 +143,7 @@ def test_a_job_that_a_signal_ends_has_failed(local):
 
 
 def test_the_runners_import_nothing_slow():
-    probe = "import sys, emorec.recipe.slurm; sys.exit('numpy' in sys.modules)"
+    probe = "import sys, emorec.jobs.slurm; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
 
 

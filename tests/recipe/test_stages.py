@@ -1,23 +1,41 @@
 import contextlib
 import os
 import random
+import re
+import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
 import emorec
+from emorec.config.files import Layout
+from emorec.data.corpora import prepare_data_dir
 from emorec.errors import EmorecError
 from emorec.io import hdf5
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 from emorec.io.kaldi_gmm import read_diag_gmm
-from emorec.recipe import workdir
-from emorec.recipe.corpora import prepare_data_dir
+from emorec.recipe import stages, workdir
 from emorec.recipe.settings import Settings
-from emorec.recipe.stages import Recipe
+from emorec.systems.base import TrainingClips
 from emorec.systems.gmm_ubm import Isv
-from recipes import ROOT, SMALL_GMMS, make_rows, probabilities, read_rows, results_of, run, write_table
+from recipes import (
+    ENVIRONMENT,
+    ROOT,
+    SMALL_GMMS,
+    command_of,
+    make_rows,
+    plan_of,
+    probabilities,
+    read_rows,
+    results_of,
+    run,
+    write_every_system,
+    write_table,
+)
 
 
 def evaluate(corpus, work, experiment=SMALL_GMMS, nj=1, **options):
@@ -29,13 +47,14 @@ def posteriors(results):
 
 
 def made(work):
-    """The cache's files, with the time at which each was written."""
-    cache = work / "exp" / "cache"
-    return {(str(p.relative_to(cache)), p.stat().st_mtime_ns) for p in cache.rglob("*") if p.is_file()}
+    """The files that have stamps, with the time at which each was written."""
+    outputs = (stamp.with_name(stamp.name[1:-6]) for stamp in work.glob("exp/**/.*.stamp"))
+    return {(path.relative_to(work / "exp"), path.stat().st_mtime_ns) for path in outputs}
 
 
 def kinds(files):
-    return {name.rsplit("/", 1)[0].split("-")[0] for name, _ in files}
+    """Such as `audio`, `rasta_d` or `isv/ubm`."""
+    return {p.parts[2] if p.parts[0] == "feats" else f"{p.parts[1]}/{p.stem}" for p, _ in files}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +74,46 @@ def test_the_outputs_have_the_stated_columns(clean):
     assert float(results["final"]["wa"]) == pytest.approx(100 * correct, abs=0.01)
     np.testing.assert_allclose(probabilities(predictions).sum(axis=1), 1, atol=1e-5)
     assert len(read_rows(folder / "differences.csv")) == 10
-    assert "Ended (code 0)" in (folder / "log" / "train_models.1.log").read_text()
+
+
+def test_a_folds_files_have_names_and_its_log_shows_every_pass(clean):
+    fold = clean[0] / "exp/small_gmms/isv/v2"
+    for folder in (fold, fold / "inner3"):
+        assert {"ubm.h5", "model.h5", "scores.csv", "train.log"} < {path.name for path in folder.iterdir()}
+        assert (folder / "ubm.h5").samefile(str(folder / "ubm.h5").replace("/isv/", "/gmm_ubm/"))
+        log = (folder / "train.log").read_text()
+        likelihoods = np.array(re.findall(r"components, pass \d: log-likelihood per frame (.*)", log), float)
+        assert len(likelihoods) == 4
+        assert (np.diff(likelihoods) > 0).all()
+        assert log.count("rank 2, pass") == 10
+        assert "Ended (code 0)" in log
+    assert [row["utt"][:2] for row in read_rows(fold / "scores.csv")] == ["v2"] * 9
+    text = run(ROOT / "steps/print_model.py", fold / "ubm.h5").stdout
+    weights = np.array(re.search(r"weights: \(4,\)\s+\[(.*)\]", text)[1].split(), float)
+    np.testing.assert_allclose(weights, hdf5.load(fold / "ubm.h5").value.models[0].weights, atol=1e-6)
+
+
+@pytest.mark.full
+def test_the_command_that_opens_a_log_remakes_its_file(table, tmp_path):
+    work = tmp_path / "a $work"
+    evaluate(table, work, write_every_system(tmp_path / "all.toml"))
+    before, logs = made(work), {}
+    for log in sorted(work.glob("exp/**/*.log")):  # One for each kind of step and model.
+        words = shlex.split(command_of(log))
+        logs.setdefault((words[1], *(w for w in words if w.startswith(("--model=", "--warp")))), log)
+    assert len(logs) > 20
+    for log in logs.values():
+        output = Path(shlex.split(command_of(log))[-1])
+        output = {"make_folds.log": output / "folds.h5", "make_report.log": output / "results.csv"}.get(
+            log.name, output
+        )
+        content = output.read_bytes()
+        output.unlink()
+        run("bash", "-c", command_of(log), cwd="/")
+        assert output.read_bytes() == content, log
+    remade = made(work)
+    evaluate(table, work, str(tmp_path / "all.toml"))
+    assert made(work) == remade != before
 
 
 @pytest.mark.parametrize(
@@ -71,13 +129,20 @@ def test_the_outputs_have_the_stated_columns(clean):
 def test_the_way_of_running_changes_nothing(options, clean, table, tmp_path):
     work = tmp_path / "a JOB $(x)"
     np.testing.assert_allclose(posteriors(evaluate(table, work, **options)), posteriors(clean[1]), atol=1e-5)
-    assert bool(list(work.glob("exp/*/log/*_accumulate.3.log"))) == ("shards" in options)
+    log = (work / "exp/small_gmms/mmi/v0/train.log").read_text()
+    assert log.count("MMI objective") == 3
+    assert log.count("log-likelihood per frame") == 2
+    assert not list(work.glob("exp/**/*.passes"))
 
 
 def test_shards_that_each_hold_batches_give_the_statistics_of_one_job(table, tmp_path, monkeypatch):
-    monkeypatch.setattr("emorec.recipe.views.SECONDS_PER_BATCH", 4)
-    whole, sharded = (posteriors(evaluate(table, tmp_path / str(n), shards=n)) for n in (0, 3))
-    np.testing.assert_allclose(sharded, whole, atol=1e-5)
+    monkeypatch.setattr("emorec.systems.base.CLIPS_PER_BATCH", 4)
+    shards, batches = [], TrainingClips.batches
+    monkeypatch.setattr(TrainingClips, "batches", lambda *a: shards.append(a[2:]) or batches(*a))
+    whole = posteriors(evaluate(table, tmp_path / "whole"))
+    assert set(shards) == {()}
+    np.testing.assert_allclose(posteriors(evaluate(table, tmp_path / "sharded", shards=3)), whole, atol=1e-5)
+    assert set(shards) == {(), (0, 3), (1, 3), (2, 3)}
 
 
 def test_row_order_changes_nothing(clean, rows, tmp_path):
@@ -94,7 +159,6 @@ def test_a_change_redoes_exactly_what_depends_on_it(rows, tmp_path):
     def redone(**options):
         before = made(tmp_path)
         evaluate(write_table(tmp_path / "corpus.csv", rows), tmp_path, str(experiment), **options)
-        assert before <= made(tmp_path)
         return made(tmp_path) - before
 
     everything = redone()
@@ -104,27 +168,97 @@ def test_a_change_redoes_exactly_what_depends_on_it(rows, tmp_path):
     assert kinds(redone()) == {"audio"}
 
     experiment.write_text(experiment.read_text().replace("rank = 2", "rank = 1"))
-    assert kinds(redone()) == {"models/Isv", "scores", "choices", "models/Fusion"}
+    assert kinds(redone()) == {f"isv/{name}" for name in ("model", "scores", "held_out", "calibration")} | {
+        "fused/model",
+        "fused/scores",
+    }
 
     rows[-1]["emotion"] = "angry"  # In the test list, so nothing trains on it.
-    new = redone()
-    assert kinds(new) == {"folds"} < kinds(everything)
+    assert kinds(redone()) == {"folds.h5/folds"}
 
     soundfile.write(rows[0]["file"], synthesise_clip(0, "angry", 99), 16000)
-    assert kinds(redone()) >= {"audio", "features/mfcc", "models/Ubm", "scores"}
+    assert kinds(redone()) >= {"audio", "rasta_d", "isv/ubm", "mmi/scores"}
+    assert {path for path, _ in made(tmp_path)} == {path for path, _ in everything}
+
+    experiment.write_text(
+        'final = "a"\n[systems]\na = { features = "rasta_d", model = "ml", components = 2 }'
+    )
+    redone()
+    assert {path.name for path in tmp_path.glob("exp/mine/*/")} & {"a", "isv", "mmi", "fused"} == {"a"}
 
 
-@pytest.mark.parametrize(("done", "asked"), [(0, 2), (1, 3), (2, 5), (3, 6), (5, 7), (6, 8)])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "feats/all/rasta_d/feats.1.ark",
+        "feats/all/audio/1.h5",
+        "small_gmms/folds.h5",
+        "small_gmms/isv/v1/ubm.h5",
+        "small_gmms/mmi/v0/inner2/scores.csv",
+    ],
+)
+def test_a_damaged_or_missing_file_is_made_again(name, clean, table):
+    path = clean[0] / "exp" / name
+    content = path.read_bytes()
+    for damage in (lambda: path.write_bytes(content[:-9] + b"123456789"), path.unlink):
+        damage()
+        np.testing.assert_array_equal(posteriors(evaluate(table, clean[0])), posteriors(clean[1]))
+        assert path.read_bytes() == content
+
+
+def test_another_experiment_links_what_the_first_has_made(clean, table, tmp_path):
+    evaluate(table, clean[0], str(shutil.copy(SMALL_GMMS, tmp_path / "twin.toml")))
+    assert (clean[0] / "exp/twin/mmi/v0/model.h5").samefile(clean[0] / "exp/small_gmms/mmi/v0/model.h5")
+
+
+@pytest.mark.full
+def test_editing_one_module_redoes_only_its_own_files(table, tmp_path):
+    for name in ("src", "steps", "conf"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    command = [
+        sys.executable,
+        "-m",
+        "emorec",
+        "evaluate",
+        table,
+        "--work",
+        tmp_path,
+        "--experiment",
+        SMALL_GMMS,
+        "--nj=1",
+    ]
+    environment = ENVIRONMENT | {"PYTHONPATH": str(tmp_path / "src")}
+    run(*command, env=environment)
+    before = made(tmp_path)
+    with (tmp_path / "src/emorec/models/mmi.py").open("a") as file:
+        file.write("SMOOTHING = 3.0\n")
+    run(*command, env=environment)
+    assert {kind.split("/")[0] for kind in kinds(made(tmp_path) - before)} == {"mmi", "fused"}
+
+
+@pytest.mark.parametrize(("done", "asked"), [(0, 3), (1, 3), (2, 4), (3, 5), (4, 6), (5, 7), (7, 8)])
 def test_a_stage_whose_inputs_are_missing_names_the_one_to_run(done, asked, table, tmp_path):
-    prepare_data_dir(tmp_path / "data" / "all", [table])
-    Recipe(tmp_path, Settings(SMALL_GMMS, nj=1)).run(*range(1, done + 1))
-    with pytest.raises(EmorecError, match=f"--stage {done + 1} first"):
-        Recipe(tmp_path, Settings(SMALL_GMMS, nj=1)).run(asked)
+    _, data, feats, exp = Layout.of(tmp_path, SMALL_GMMS, [], None)
+    jobs, plan = Settings(nj=1).jobs(tmp_path), lambda: plan_of(tmp_path, SMALL_GMMS)
+    calls = [
+        lambda: prepare_data_dir(data, [table]),
+        lambda: stages.validate_data(data, feats, jobs, False, False),
+        lambda: stages.make_folds(feats, exp, True, False, False),
+        lambda: stages.make_features(plan(), jobs),
+        *(lambda name=name: stages.make_stage(name, plan(), jobs) for name in stages.MODEL_STAGES),
+        lambda: stages.make_report(plan(), []),
+    ]
+    for call in calls[: done + 1]:
+        call()
+    if done == 7:  # A label has changed since.
+        (data / "utt2emo").write_text((data / "utt2emo").read_text().replace(" sad", " angry", 1))
+    with pytest.raises(EmorecError, match=f"--stage {done % 7 + 1} first"):
+        calls[asked]()
 
 
 def test_a_failed_job_shows_the_end_of_its_log(table, tmp_path, monkeypatch):
     monkeypatch.setattr(Isv, "fit", lambda *_: 1 / 0)
-    with pytest.raises(EmorecError, match=r"(?s)train_models\.\d+\.log.*ZeroDivisionError.*code 1"):
+    with pytest.raises(EmorecError, match=r"(?s)isv/.*train\.log.*ZeroDivisionError.*code 1"):
         evaluate(table, tmp_path)
 
 
@@ -217,9 +351,14 @@ def test_a_sweep_shares_one_splitting_run_and_draws_its_curves(table, tmp_path):
     results = evaluate(table, tmp_path, str(tmp_path / "sizes.toml"))
     assert [s.facts["components"][0] for s in results.systems] == [2, 3, 4, 4]
     assert results.rows["a_4"]["cllr"] == "" != results.rows["final"]["cllr"]
-    ubms = [hdf5.load(path).models[0] for path in tmp_path.glob("exp/cache/models/Ubm/*")]
-    sizes = np.bincount([len(ubm.weights) for ubm in ubms])
-    assert sizes[1] == sizes[2] == sizes[4] > sizes[3] == 4
+    assert "a_2/v0/ubm.h5" in command_of(tmp_path / "exp/sizes/a_4/v0/ubm.log")
+    (tmp_path / "alone.toml").write_text(
+        'final = "a"\n[systems]\na = { features = "mfcc", model = "gmm_ubm", components = 4 }'
+    )
+    evaluate(table, tmp_path, str(tmp_path / "alone.toml"))
+    assert (tmp_path / "exp/alone/a/v0/ubm.h5").read_bytes() == (
+        tmp_path / "exp/sizes/a_4/v0/ubm.h5"
+    ).read_bytes()
     assert (tmp_path / "exp/sizes/sweep_a.png").read_bytes().startswith(b"\x89PNG")
 
 

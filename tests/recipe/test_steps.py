@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import emorec
+from emorec.data.gmm_files import write_gmm
 from emorec.io import hdf5
 from emorec.io.archives import read_ark, read_scp
 from emorec.io.kaldi_gmm import read_diag_gmm
 from emorec.models.gmm import Gmm, accumulate, estimate, split
-from emorec.recipe.gmm_files import write_gmm
 from recipes import ROOT, read_rows, run
 
 

@@ -11,7 +11,7 @@ import soundfile
 import emorec
 from emorec.errors import EmorecError
 from emorec.features.front_end import prepare
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CLIP = synthesise_clip(5, "angry", seconds=1.2)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import emorec
 from emorec.errors import AudioError, EmorecError
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 from emorec.recognizer.segments import pieces
 from results.synthetic_sounds import MUSIC, music, pop
 

@@ -1,7 +1,7 @@
 """emorec's feature sets and models as scikit-learn estimators."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from emorec.api.features import extract, feature_set
+from emorec.config.options import build, one_of
 from emorec.errors import EmorecError
-from emorec.evaluation.folds import inner_parts
-from emorec.recipe.options import build, one_of
-from emorec.recipe.views import SECONDS_PER_BATCH, summed
-from emorec.stored import fingerprint
+from emorec.evaluation.folds import Fold, inner_parts
+from emorec.features.band import Band
 from emorec.systems import catalogue
-from emorec.systems.base import Batch, Part, Stats, TrainingClips
-from emorec.systems.choice import choose
+from emorec.systems.base import TrainingClips
 from emorec.systems.system import Fit, log_posteriors
+from emorec.systems.targets import Classes
+from emorec.systems.training import train_with_needs
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):
@@ -87,22 +87,19 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         voices = everyone if speakers is None else np.unique(speakers, return_inverse=True)[1]
 
+        target = Classes(tuple(map(str, self.classes_)))
+
         def fit(rows: np.ndarray) -> Fit:
-            seen = np.bincount(labels[rows], minlength=len(self.classes_)) > 0
-            training = _ArrayClips(clips[rows], labels[rows], voices[rows])
-            return Fit(training.fitted(self.model_) if seen.sum() > 1 else None, seen)
+            training = TrainingClips(clips[rows].__getitem__, labels[rows], voices[rows])
+            return train_with_needs(self.model_, training, target).fit
 
         self.fit_, self.calibration_ = fit(everyone), None
         if self.calibrate:
-            parts, held_out = (
-                inner_parts(labels, voices, everyone),
-                np.empty((len(labels), len(self.classes_))),
-            )
-            for part in np.unique(parts):
-                held_out[parts == part] = fit(everyone[parts != part]).score(
-                    clips[parts == part], sum(parts == part)
-                )
-            self.calibration_ = choose([held_out], labels, calibrate=True).calibration
+            fold = Fold("", everyone, everyone[:0], inner_parts(labels, voices, everyone), Band(16000))
+            held_out = np.empty((len(labels), len(self.classes_)))
+            for train, test in fold.inner_lists():
+                held_out[test] = fit(train).score(clips[test], len(test))
+            self.calibration_ = target.choose([held_out], labels)[0].calibration
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -128,31 +125,3 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):
             named = frames if hasattr(frames, "columns") else clips[index]
             validate_data(self, named, reset=reset and index == 0, skip_check_array=True)
         return clips
-
-
-class _ArrayClips(TrainingClips):
-    def __init__(self, clips: np.ndarray, labels: np.ndarray, speakers: np.ndarray) -> None:
-        self._clips = clips
-        self._labels, self._speakers = (np.unique(x, return_inverse=True)[1] for x in (labels, speakers))
-        self._batches: dict[str, list[Batch]] = {}
-
-    labels = property(lambda self: self._labels)
-    speakers = property(lambda self: self._speakers)
-    copies = property(lambda self: np.zeros(len(self._clips), int))
-
-    def fitted(self, part: Part) -> Any:
-        return part.fit(self, [self.fitted(needed) for needed in part.needs()])
-
-    def inputs(self) -> np.ndarray:
-        return self._clips
-
-    def total(self, accumulator: Callable[[Batch], Stats], rows: np.ndarray | None = None) -> Stats:
-        rows = np.arange(len(self._clips)) if rows is None else rows
-        if (key := fingerprint(rows)) not in self._batches:
-            lengths = np.array([len(frames) for frames in self._clips[rows]])
-            ends = np.flatnonzero(np.diff(np.cumsum(lengths) // (100 * SECONDS_PER_BATCH))) + 1
-            self._batches[key] = [
-                Batch(np.concatenate(self._clips[run]), sizes, self._labels[run], self._speakers[run])
-                for run, sizes in zip(np.split(rows, ends), np.split(lengths, ends))
-            ]
-        return summed(map(accumulator, self._batches[key]))

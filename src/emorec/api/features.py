@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from emorec.config.files import find_conf
+from emorec.config.options import read_feature_set
+from emorec.data.extraction import read_speech
 from emorec.errors import EmorecError
 from emorec.features.band import Band
 from emorec.features.base import FeatureSet
 from emorec.features.front_end import prepare
 from emorec.io.audio import Source, checked_samples
-from emorec.recipe.extraction import read_speech
-from emorec.recipe.files import find_conf
-from emorec.recipe.options import read_feature_set
-from emorec.recognizer.recognizer import Audio
+from emorec.io.audio.stream import Audio
 
 
 def extract(

@@ -7,18 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from emorec.api.training import AnyPath, Paths, as_paths
+from emorec.data.corpora import read_corpora, unknown_classes
+from emorec.data.dataset import ITEMS_SHOWN, listed
+from emorec.data.inspection import audio_digest, describe
 from emorec.errors import AudioError, EmorecError
 from emorec.evaluation.report import write_report
 from emorec.evaluation.results import FINAL, Results, Scored, write_tables
 from emorec.features.front_end import to_mono
 from emorec.features.landmarks import audio_print
+from emorec.io.atomic import claim
 from emorec.io.audio import read_audio
 from emorec.io.corpus import Utterance
 from emorec.io.progress import progress
 from emorec.recipe import previous, workdir
-from emorec.recipe.corpora import read_corpora, unknown_classes
-from emorec.recipe.dataset import ITEMS_SHOWN, listed
-from emorec.recipe.inspection import audio_digest, describe
 from emorec.recognizer.model_file import Features
 from emorec.recognizer.recognizer import Recognizer
 
@@ -41,7 +42,7 @@ def evaluate_model(
     with contextlib.ExitStack() as stack:
         if folder := Path(work).resolve() / "exp" / TITLE if work else None:
             stack.enter_context(workdir.locked(folder.parents[1]))
-            workdir.claim(folder)
+            claim(folder)
             stack.enter_context(previous.retired_on_failure(folder))
         mapping = Path(label_map) if label_map else None
         clips = read_corpora(as_paths(corpus), (), mapping, allow_pipes, distinct_speakers)
@@ -65,13 +66,13 @@ def _scored(
     allow_shared_speakers: bool,
 ) -> Results:
     model = recognizer.model
-    if unseen := {clip.emotion for clip in clips} - set(model.classes):
-        raise EmorecError(unknown_classes(unseen, set(model.classes)))
+    if unseen := {clip.emotion for clip in clips} - set(recognizer.classes):
+        raise EmorecError(unknown_classes(unseen, set(recognizer.classes)))
     normalised_system = recognizer.speaker_norm_system() if speaker_norm else None
     if speaker_norm and not all(clip.speaker for clip in clips):
         raise EmorecError("speaker normalisation needs speaker ids, and some or all clips have none")
 
-    alone, together = np.full((2, len(clips), len(model.classes)), np.nan)
+    alone, together = np.full((2, len(clips), len(recognizer.classes)), np.nan)
     digests, prints = [""] * len(clips), [np.zeros(0, np.uint32)] * len(clips)
     features: dict[int, Features] = {}
     problems = []
@@ -117,4 +118,4 @@ def _scored(
     notes = [f"{heard.sum()} clips are left out, since the model was trained on their audio"] * bool(
         heard.any()
     )
-    return Results(TITLE, protocol, model.classes, [clips[i] for i in kept], systems, problems, notes=notes)
+    return Results(TITLE, protocol, model.target, [clips[i] for i in kept], systems, problems, notes=notes)

@@ -15,6 +15,7 @@ CORPUS_HELP = (
     "a table (CSV, TSV or xlsx) with the columns file,speaker,emotion and optionally start,end and fold "
     "or split; a folder per class; or a Kaldi data directory with utt2emo. Several are joined"
 )
+MODULE_HELP = "the .py file or module that defines a saved model's own features or classifier"
 FOR_SAVED_MODELS = (
     "speaker_norm",
     "drop_duplicates",
@@ -40,6 +41,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--test", type=Path, nargs="+", default=[], metavar="CORPUS", help="test on these corpora"
     )
+    parser.add_argument("--module", action="append", default=[], help=MODULE_HELP)
     Settings.add_to(parser, without=("data",))
     parser.set_defaults(run=evaluate)
 
@@ -77,7 +79,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
                 "--model scores a saved model on CORPUS, so --test and --experiment do not apply"
             )
         options = {name: options[name] for name in FOR_SAVED_MODELS}
-        model = emorec.load(arguments.model)
+        model = emorec.load(arguments.model, arguments.module)
         results = emorec.evaluate_model(model, corpus, work, label_map=arguments.label_map, **options)
         for problem in results.problems:
             print(f"counted as an error: {problem}", file=sys.stderr)

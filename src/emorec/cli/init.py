@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from emorec.config.files import SHIPPED
 from emorec.errors import EmorecError
-from emorec.recipe.files import SHIPPED
 
 RUN_SH = """\
 #!/usr/bin/env bash
@@ -18,7 +18,7 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=/dev/null
 . "$here/path.sh"
-shared=$(python -c 'from emorec.recipe.files import SHIPPED; print(SHIPPED)')
+shared=$(python -c 'from emorec.config.files import SHIPPED; print(SHIPPED)')
 EMOREC_INSTALLED=true exec bash "$shared/run.sh" --recipe "$here" "$@"
 """
 PATH_SH = """\

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import emorec
+from emorec.cli.evaluate import MODULE_HELP
 from emorec.errors import AudioError, EmorecError
 from emorec.io.progress import progress
 
@@ -41,14 +42,14 @@ def add_commands(commands: Any) -> None:
         action="store_true",
         help="all the audio is one speaker's: normalise its clips together",
     )
+    parser.add_argument("--module", action="append", default=[], help=MODULE_HELP)
     parser.set_defaults(run=predict)
 
 
 def predict(arguments: argparse.Namespace) -> None:
-    from emorec.evaluation.results import probability_cells
     from emorec.io.tables import CsvWriter
 
-    recognizer, priors = emorec.load(arguments.model), _priors(arguments.priors)
+    recognizer, priors = emorec.load(arguments.model, arguments.module), _priors(arguments.priors)
     recognizer.prior_weights(priors)
     files = [file for name in arguments.audio for file in _files(name)]
     if arguments.timeline:
@@ -62,16 +63,14 @@ def predict(arguments: argparse.Namespace) -> None:
     else:
         rows = _each_alone(recognizer, files, arguments.channel, priors)
 
-    writer, classes = CsvWriter(sys.stdout), recognizer.classes
-    writer.writerow(
-        ["file", "start", "end", "status", "emotion", *(f"p_{name}" for name in classes), "unfamiliar"]
-    )
+    writer, classes, target = CsvWriter(sys.stdout), recognizer.classes, recognizer.model.target
+    writer.writerow(["file", "start", "end", "status", *target.columns, "unfamiliar"])
     failed, drawn = False, []
     for row in rows:
         probabilities = [row.probabilities.get(name, float("nan")) for name in classes]
         times = ["", ""] if row.problem else [f"{row.start:.2f}", f"{row.end:.2f}"]
-        numbers = [*probability_cells(probabilities), f"{row.unfamiliar:.3f}" if row.status == "ok" else ""]
-        writer.writerow([row.file, *times, row.status, row.emotion or "", *numbers])
+        unfamiliar = f"{row.unfamiliar:.3f}" if row.status == "ok" else ""
+        writer.writerow([row.file, *times, row.status, *target.cells(probabilities), unfamiliar])
         if row.problem:
             failed = True
             print(f"error: {row.problem}", file=sys.stderr)
@@ -87,7 +86,7 @@ def predict(arguments: argparse.Namespace) -> None:
 
 def _files(name: str) -> list[str]:
     """A folder with no audio stays in the list, to get its own error row."""
-    from emorec.io.audio_search import find_audio
+    from emorec.io.audio.search import find_audio
 
     return [str(path) for path in (find_audio(Path(name)) if Path(name).is_dir() else [])] or [name]
 

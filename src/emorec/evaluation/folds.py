@@ -10,7 +10,7 @@ from emorec.evaluation.leaks import Overlaps
 from emorec.evaluation.shortcuts import Shortcut
 from emorec.features.band import Band
 from emorec.io.corpus import Utterance
-from emorec.io.speakers import check_all_known
+from emorec.io.corpus.speakers import check_all_known
 from emorec.stored import stored
 
 ALL_DATA = "all-data"
@@ -28,7 +28,7 @@ NO_SPEAKERS = (
     "`emorec train` works without speakers."
 )
 
-Side = tuple[str, np.ndarray, np.ndarray]  # A fold's name, then masks of its training and test clips.
+Partition = tuple[str, np.ndarray, np.ndarray]  # A fold's name, then masks of its training and test clips.
 
 
 @stored
@@ -59,9 +59,9 @@ class Folds:
         return self.tested[0] if self.protocol.startswith(FIXED_TEST_SET) else self.all_data
 
 
-def outer_sides(
+def partitions(
     utterances: Sequence[Utterance], audio: np.ndarray, within_speaker: bool
-) -> tuple[str, list[Side]]:
+) -> tuple[str, list[Partition]]:
     """The protocol in words, and the two sides of each fold. `audio` is equal for clips that share any."""
     speakers = np.array([u.speaker or "" for u in utterances])
     names = np.unique(speakers)
@@ -94,7 +94,7 @@ def outer_sides(
     return protocol, [(str(name), folds != name, folds == name) for name in np.unique(folds) if name]
 
 
-def _within_speakers(speakers: np.ndarray, emotions: np.ndarray, audio: np.ndarray) -> Iterator[Side]:
+def _within_speakers(speakers: np.ndarray, emotions: np.ndarray, audio: np.ndarray) -> Iterator[Partition]:
     for speaker in np.unique(speakers):
         own = speakers == speaker
         parts = np.full(len(own), -1)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from emorec.errors import EmorecError
-from emorec.evaluation import metrics
 from emorec.evaluation.results import Results
 from emorec.io.atomic import atomic_path
+from emorec.models import metrics
 
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
 

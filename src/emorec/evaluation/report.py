@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from emorec.evaluation import metrics
 from emorec.evaluation.results import FINAL, Results
 from emorec.io.atomic import write_text
+from emorec.models import metrics
 from emorec.version import VERSION
 
 ERRORS_SHOWN = 15

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from emorec.evaluation import metrics
 from emorec.evaluation.shortcuts import Shortcut
 from emorec.io.atomic import write_text
 from emorec.io.corpus import Utterance
 from emorec.io.tables import CsvWriter
+from emorec.models import metrics
+from emorec.systems.targets import Classes
 
 FINAL = "final"
 
@@ -34,16 +35,20 @@ class Scored:
 class Results:
     title: str
     protocol: str
-    classes: tuple[str, ...]
+    target: Classes
     utterances: Sequence[Utterance]  # The test clips.
     systems: Sequence[Scored]  # The last is `final`.
     problems: Sequence[str]  # The file and the cause, for each clip that could not be used.
     shortcuts: Sequence[Shortcut] = ()
     notes: Sequence[str] = ()
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.names
+
     @functools.cached_property
     def labels(self) -> np.ndarray:
-        return np.array([self.classes.index(u.emotion) for u in self.utterances])
+        return self.target.truth(u.emotion for u in self.utterances)
 
     @functools.cached_property
     def speakers(self) -> np.ndarray:
@@ -55,8 +60,7 @@ class Results:
 
     @property
     def chance(self) -> float:
-        """A guess among the model's classes, whichever of them the test clips have."""
-        return 100 / len(self.classes)
+        return self.target.chance
 
     @property
     def findings(self) -> list[str]:
@@ -66,25 +70,17 @@ class Results:
     @functools.cached_property
     def resampled(self) -> dict[str, np.ndarray]:
         units = self.speakers if self.resampled_unit == "speakers" else np.arange(len(self.labels))
-        return {s.name: metrics.resampled_accuracies(s.posteriors, self.labels, units) for s in self.systems}
+        return {s.name: self.target.resampled(s.posteriors, self.labels, units) for s in self.systems}
 
     @functools.cached_property
     def rows(self) -> dict[str, dict[str, Any]]:
         """The rows of results.csv, by system."""
-        rows = {}
-        for system in self.systems:
-            low, high = metrics.interval(self.resampled[system.name])
-            rows[system.name] = {
-                "system": system.name,
-                "protocol": system.protocol,
-                "ua": round(metrics.unweighted_accuracy(system.posteriors, self.labels), 2),
-                "wa": round(metrics.weighted_accuracy(system.posteriors, self.labels), 2),
-                "ua_low": round(low, 2),
-                "ua_high": round(high, 2),
-                "cllr": round(metrics.cllr(system.posteriors, self.labels), 4) if system.calibrated else "",
-                "n": len(self.labels),
-            }
-        return rows
+        return {
+            s.name: {"system": s.name, "protocol": s.protocol}
+            | self.target.measures(s.posteriors, self.labels, self.resampled[s.name], s.calibrated)
+            | {"n": len(self.labels)}
+            for s in self.systems
+        }
 
     def difference(self, system: str, baseline: str) -> tuple[float, float, float]:
         """UA of `system` less that of `baseline`, and the interval of that paired difference."""
@@ -114,25 +110,14 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
     write_text(path, text.getvalue())
 
 
-def probability_cells(probabilities: Iterable[float]) -> list[Any]:
-    return ["" if np.isnan(p) else f"{p:.6f}" for p in probabilities]
-
-
 def write_tables(results: Results, folder: Path) -> None:
     classes, final = results.classes, results.systems[-1].posteriors
     write_csv(
         folder / "predictions.csv",
-        ["utt", "file", "speaker", "truth", "emotion", *(f"p_{name}" for name in classes)],
+        ["utt", "file", "speaker", "truth", *results.target.columns],
         (
-            [
-                u.id,
-                u.source.location,
-                u.speaker or "",
-                u.emotion,
-                (*classes, "")[decision],
-                *probability_cells(p),
-            ]
-            for u, decision, p in zip(results.utterances, metrics.decisions(final), final)
+            [u.id, u.source.location, u.speaker or "", u.emotion, *results.target.cells(p)]
+            for u, p in zip(results.utterances, final)
         ),
     )
     write_csv(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from emorec.evaluation import metrics
+from emorec.models import metrics
 from emorec.models.logistic import balancing_weights
 from emorec.stored import stored
 

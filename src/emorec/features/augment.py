@@ -1,4 +1,4 @@
-"""Altered copies of training clips, so that a model has met noise and narrow channels before use."""
+"""Augmented copies of training clips, so that a model has met noise and narrow channels before use."""
 
 import zlib
 from collections.abc import Callable

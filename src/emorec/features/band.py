@@ -17,9 +17,12 @@ class Band:
     cutoff: int = 0  # In Hz. All that lies above it is removed first; 0 removes nothing.
 
     def prepare(self, samples: np.ndarray, rate: int) -> Speech:
+        return prepare(*self.narrowed(samples, rate), self.rate)
+
+    def narrowed(self, samples: np.ndarray, rate: int) -> tuple[np.ndarray, int]:
         if self.cutoff and rate > 2 * self.cutoff:
-            samples, rate = soxr.resample(samples, rate, 2 * self.cutoff), 2 * self.cutoff
-        return prepare(samples, rate, self.rate)
+            return soxr.resample(samples, rate, 2 * self.cutoff), 2 * self.cutoff
+        return samples, rate
 
 
 def working_rate(rate: float) -> int:

@@ -30,7 +30,7 @@ def prepare(samples: np.ndarray, rate: int, target_rate: int = 16000) -> Speech:
 
 
 def trimmed_and_levelled(mono: np.ndarray, rate: int) -> Speech:
-    """The front end's last step, which is all that an altered copy of prepared speech needs."""
+    """The front end's last step, which is all that an augmented copy of prepared speech needs."""
     hop = rate // BLOCKS_PER_SECOND
     power = block_power(mono, hop)
     active = np.flatnonzero(active_blocks(power))

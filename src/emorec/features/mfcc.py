@@ -6,8 +6,8 @@ import numpy as np
 
 from emorec.errors import EmorecError
 from emorec.features import spectrum, temporal
+from emorec.features.activity import active_blocks
 from emorec.features.base import FeatureSet, Speech
-from emorec.features.front_end import active_blocks
 from emorec.stored import stored
 
 INT16_SCALE = 32768.0  # Kaldi's energies are those of 16-bit samples.

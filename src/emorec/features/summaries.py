@@ -1,4 +1,4 @@
-"""Three views of a clip's descriptors: how they are spread, how they move together, and their course."""
+"""Three summaries of a clip's descriptors: their spread, how they move together, and their trajectory."""
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class Covariance(FeatureSet):
 
 
 @stored
-class Course(FeatureSet):
+class Trajectory(FeatureSet):
     """Level, slope and unrest in five overlapping stretches, as they are and against the whole clip's."""
 
     name = "course"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emorec.features.front_end import BLOCKS_PER_SECOND, active_blocks, block_power
+from emorec.features.activity import BLOCKS_PER_SECOND, active_blocks, block_power
 from emorec.features.spectrum import fft_size, window
 
 BAND_RANGE_DB = 65.0

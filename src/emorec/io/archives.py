@@ -16,7 +16,7 @@ import numpy as np
 
 from emorec.errors import EmorecError
 from emorec.io.atomic import atomic_path, write_text
-from emorec.io.datadir import byte_order, is_key, read_records
+from emorec.io.kaldi.datadir import byte_order, is_key, read_records
 from emorec.io.problems import Problems
 from emorec.stored import stored
 

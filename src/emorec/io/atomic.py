@@ -1,10 +1,13 @@
-"""Writing files so that a kill or a full disk never leaves half of one under its final name."""
+"""Writing files so that a kill or a full disk never leaves half of one, and only in folders of ours."""
 
 import contextlib
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from emorec.errors import EmorecError
+
+MARKER = ".emorec"
 PARTIAL_SUFFIX = ".emorec-partial"
 
 
@@ -34,3 +37,14 @@ def write_text(path: Path, text: str) -> None:
     content = text.encode(errors="surrogateescape")
     if not (path.is_file() and path.read_bytes() == content):
         write_bytes(path, content)
+
+
+def claim(folder: Path) -> None:
+    """Makes sure that the results in `folder` are ours to replace."""
+    if not (folder / MARKER).exists():
+        if folder.is_dir() and any(folder.iterdir()):
+            raise EmorecError(
+                f"{folder} holds files that emorec did not write. Move them, or give another --work."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / MARKER).touch()

@@ -38,6 +38,21 @@ def save(path: Path, value: Any) -> None:
 
 def load(path: Path, migrations: Mapping[int, Callable[[Any], Any]] | None = None) -> Any:
     """`migrations` take the structure of a model from the format that is their key to the next."""
+    version, tree, arrays = read(path)
+    try:
+        if migrations and tree["type"] == "ModelFile":
+            for older in range(version, FORMAT_VERSION):
+                tree = migrations[older](tree)
+        return from_tree(tree, arrays.__getitem__)
+    except (KeyError, ValueError, TypeError, EmorecError) as error:
+        cause = (
+            error if isinstance(error, EmorecError) else f"damaged, or not the file that is needed ({error})"
+        )
+        raise EmorecError(f"{path}: {cause}") from error
+
+
+def read(path: Path) -> tuple[int, Any, dict[str, np.ndarray]]:
+    """The format, the structure, and the arrays by name."""
     import h5py
 
     if not path.is_file():
@@ -61,10 +76,6 @@ def load(path: Path, migrations: Mapping[int, Callable[[Any], Any]] | None = Non
             tree = json.loads(structure, object_hook=read_array)
             if file.attrs["checksum"].decode() != fingerprint(structure, list(arrays.values())):
                 raise ValueError("wrong checksum")
-        if migrations and tree["type"] == "ModelFile":
-            for older in range(version, FORMAT_VERSION):
-                tree = migrations[older](tree)
-        value = from_tree(tree, arrays.__getitem__)
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError) as error:
         raise EmorecError(f"{path}: damaged, or not an emorec file ({error})") from error
-    return value
+    return version, tree, arrays

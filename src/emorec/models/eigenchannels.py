@@ -23,13 +23,26 @@ def _posterior(channels: np.ndarray, counts: np.ndarray, residuals: np.ndarray) 
     return (covariances @ projected[..., None])[..., 0], covariances
 
 
-def update_eigenchannels(channels: np.ndarray, counts: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """One EM pass."""
+def accumulate_eigenchannels(
+    channels: np.ndarray, counts: np.ndarray, residuals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The E step: (K, R, R) moments, (K, D, R) correlations, and the log-likelihood that U adds.
+
+    All three are sums over the sessions.
+    """
     factors, covariances = _posterior(channels, counts, residuals)
     moments = np.tensordot(counts.T, covariances + factors[:, :, None] * factors[:, None, :], axes=1)
     correlations = np.tensordot(residuals, factors, axes=(0, 0))
-    # The small ridge leaves zeros for a component that no frame chose.
-    return np.linalg.solve(moments + 1e-8 * np.eye(channels.shape[2]), correlations.mT).mT
+    return (
+        moments,
+        correlations,
+        (np.vdot(correlations, channels) + np.linalg.slogdet(covariances)[1].sum()) / 2,
+    )
+
+
+def estimate_eigenchannels(moments: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+    """The M step. The small ridge leaves zeros for a component that no frame chose."""
+    return np.linalg.solve(moments + 1e-8 * np.eye(moments.shape[1]), correlations.mT).mT
 
 
 def compensated(

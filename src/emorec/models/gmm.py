@@ -162,8 +162,3 @@ def split(gmm: Gmm, size: int, frame_count: float) -> Gmm:
         np.vstack([means, means[chosen] + 2 * shift]),
         np.vstack([variances, variances[chosen]]),
     )
-
-
-def size_before(size: int) -> int:
-    """The size from which `size` is reached by one split: the largest smaller power of two."""
-    return 1 << ((size - 1).bit_length() - 1)

@@ -1,6 +1,6 @@
 """Maximum mutual information by extended Baum-Welch (Kockmann et al., eq. 17 to 23)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -46,27 +46,6 @@ def accumulate_mmi(
         for c, posterior in enumerate(np.exp(log_posteriors)):
             denominator[c] += stats[c] * (posterior * weight / len(frames))
     return MmiStats(tuple(numerator), tuple(denominator), objective)
-
-
-def train_mmi(
-    gmms: Sequence[Gmm], statistics: Callable[[tuple[Gmm, ...]], MmiStats], iterations: int
-) -> tuple[tuple[Gmm, ...], list[float]]:
-    """The trained models, and the objective before the first iteration and after each.
-
-    The usual D does not promise a rise. A step that would lower the objective is dropped, and D doubled.
-    """
-    best, caution = tuple(gmms), 1.0
-    stats = statistics(best)
-    objectives = [stats.objective]
-    for _ in range(iterations):
-        trial = tuple(estimate_mmi(*each, caution) for each in zip(best, stats.numerator, stats.denominator))
-        trial_stats = statistics(trial)
-        if trial_stats.objective > stats.objective:
-            best, stats = trial, trial_stats
-        else:
-            caution *= 2
-        objectives.append(stats.objective)
-    return best, objectives
 
 
 def estimate_mmi(gmm: Gmm, numerator: GmmStats, denominator: GmmStats, caution: float) -> Gmm:

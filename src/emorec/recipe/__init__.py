@@ -1,1 +1,1 @@
-"""The one planner: it turns an experiment into the jobs of each stage, and runs them."""
+"""An experiment's steps, in order, and the stamps that tell which of them to run again."""

@@ -1,78 +1,78 @@
-"""Stage 8: pooling the folds' scores into results, and gathering a fold's fits into a model file."""
+"""Stage 8: pooling the folds' scores into results, and gathering a fold's models into a model file."""
 
 from collections import defaultdict
 
 import numpy as np
 
+from emorec.data.lists import read_scores
 from emorec.evaluation.folds import Fold
 from emorec.evaluation.results import FINAL, Results, Scored
 from emorec.io import hdf5
 from emorec.recipe.gauging import fit_gauge, flattened
-from emorec.recipe.planner import Study
+from emorec.recipe.plan import Plan
 from emorec.recognizer.model_file import ModelFile
 from emorec.systems.system import System, TrainedSystem, log_posteriors
 from emorec.version import VERSION
 
 
-def pooled_results(study: Study) -> Results:
-    dataset, experiment = study.dataset, study.experiment
-    tested = np.sort(np.concatenate([fold.test for fold in study.folds.tested]))
-    # In a study without calibration, the final system's own row must compare with the others.
-    systems = [
-        _pooled(study, system, system.name, tested, experiment.calibrate) for system in experiment.systems
-    ]
-    final = _pooled(study, experiment.system(experiment.final), FINAL, tested, calibrate=True)
-    utterances = [dataset.utterances[i] for i in tested]
+def pooled_results(plan: Plan) -> Results:
+    dataset, experiment, folds = plan.dataset, plan.experiment, plan.folds
+    tested = np.sort(np.concatenate([fold.test for fold in folds.tested]))
+    # In an experiment without calibration, the final system's own row must compare with the others.
+    systems = [_pooled(plan, s, s.name, tested, experiment.calibrate) for s in experiment.systems]
+    systems.append(_pooled(plan, experiment.system(experiment.final), FINAL, tested, calibrate=True))
+    utterances, notes = [dataset.utterances[i] for i in tested], (*dataset.notes, *folds.notes)
     return Results(
         experiment.name,
-        study.folds.protocol,
-        dataset.classes,
+        folds.protocol,
+        dataset.target,
         utterances,
-        [*systems, final],
+        systems,
         dataset.problems,
+        folds.shortcuts,
+        notes,
     )
 
 
-def _pooled(study: Study, system: System, row: str, tested: np.ndarray, calibrate: bool) -> Scored:
-    planner = study.planner
-    posteriors = np.full((len(study.dataset.utterances), len(study.dataset.classes)), np.nan)
-    facts = defaultdict(list)
+def _pooled(plan: Plan, system: System, row: str, tested: np.ndarray, calibrate: bool) -> Scored:
+    data, facts = plan.dataset, defaultdict(list)
+    posteriors = np.full((len(data.utterances), len(data.classes)), np.nan)
     options = [vars(candidate) for candidate in system.candidates]
     tuned = [name for name, value in options[0].items() if any(other[name] != value for other in options)]
-    for fold in study.folds.tested:
-        planned, clips = planner.planned(system, fold), planner.test_clips(fold)
-        choice = planned.chosen()
-        if len(clips):
-            calibration = choice.calibration if calibrate else None
-            logs = log_posteriors(planned.chosen_test_scores(), calibration)
-            is_final = row in (FINAL, study.experiment.final_speaker_norm)
-            posteriors[clips] = (
-                flattened(study, fold, system, logs) if is_final and calibrate else np.exp(logs)
+    for fold in plan.folds.tested:
+        home, choice = plan.home(system, fold), plan.choice(system, fold)
+        if len(clips := fold.test[data.usable[fold.test]]):
+            ids = data.ids(clips)
+            logs = log_posteriors(
+                read_scores(home / "scores.csv", ids), choice.calibration if calibrate else None
             )
-        classifier = hdf5.load(planned.fits[choice.candidate].output).classifier if planned.fits else None
+            posteriors[clips] = np.exp(logs)
+            if calibrate and row in (FINAL, plan.experiment.final_speaker_norm):
+                posteriors[clips] = flattened(plan, system, fold, clips, logs)
+        classifier = hdf5.load(home / "model.h5").value if system.takes != "file" else None
         chosen = {name: options[choice.candidate][name] for name in tuned}
         for name, value in (chosen | (classifier.facts() if classifier else {})).items():
             if not isinstance(value, str | tuple):
                 facts[name].append(value)
     calibrated = calibrate or system.takes == "scores"
-    return Scored(row, study.experiment.protocol(system.name), posteriors[tested], calibrated, dict(facts))
+    return Scored(row, plan.experiment.protocol(system.name), posteriors[tested], calibrated, dict(facts))
 
 
-def exported(study: Study, fold: Fold) -> ModelFile:
+def exported(plan: Plan, fold: Fold) -> ModelFile:
     """The final system as fitted to the fold's training list."""
-    dataset, experiment, train = study.dataset, study.experiment, fold.train
+    dataset, experiment, train = plan.dataset, plan.experiment, fold.train
     systems = []
-    for system in experiment.behind(*experiment.finals):
-        planned = study.planner.planned(system, fold)
-        choice = planned.chosen()
-        fit = hdf5.load(planned.fits[choice.candidate].output)
-        warp_gmm = hdf5.load(planned.warp.output).models[0] if planned.warp else None
-        gauge = fit_gauge(study, fold, system) if system.name in experiment.finals else None
+    for system in experiment.upstream(*experiment.finals):
+        home, choice = plan.home(system, fold), plan.choice(system, fold)
+        place = home / f"candidate{choice.candidate + 1}" if len(system.candidates) > 1 else home
+        mixtures = hdf5.load(place / "warp_gmm.h5").value if system.inputs.warps else None
+        gauge = fit_gauge(plan, system, fold) if system.name in experiment.finals else None
+        fit, warp_gmm = hdf5.load(home / "model.h5").fit, mixtures.models[0] if mixtures else None
         systems.append(TrainedSystem(system.name, system.inputs, warp_gmm, fit, choice.calibration, gauge))
     return ModelFile(
         version=VERSION,
-        band=study.band(fold),
-        classes=dataset.classes,
+        band=fold.band,
+        target=dataset.target,
         priors=np.bincount(dataset.labels[train], minlength=len(dataset.classes)) / len(train),
         systems=tuple(systems),
         final=experiment.final,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from emorec.data.dataset import Dataset
 from emorec.errors import EmorecError
-from emorec.recipe.dataset import Dataset
-from emorec.recipe.workdir import MARKER
+from emorec.io.atomic import MARKER
 from emorec.recognizer.model_file import read_model
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def check_same_corpus(folder: Path, dataset: Dataset) -> None:
             continue
         clips, classes = (
             np.isin(model.heard.digests, dataset.digests),
-            np.isin(model.classes, dataset.classes),
+            np.isin(model.target.names, dataset.classes),
         )
         if clips.mean() <= 0.5 or classes.mean() < 0.5:
             raise OtherCorpusError(

@@ -3,10 +3,12 @@
 import argparse
 import dataclasses
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from emorec.errors import EmorecError
+from emorec.jobs.dispatch import Jobs
 
 MAX_DEFAULT_JOBS = 8
 
@@ -51,15 +53,20 @@ class Settings:
         if not self.cmd.strip():
             raise EmorecError("--cmd is empty")
 
-    @property
-    def jobs(self) -> int:
+    def jobs(self, home: Path) -> Jobs:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.nj or min(cores or 1, MAX_DEFAULT_JOBS)
+        return Jobs(self.nj or min(cores or 1, MAX_DEFAULT_JOBS), self.cmd, self.shards, home.resolve())
+
+    @property
+    def conf_folders(self) -> list[Path]:
+        return [Path(self.conf).resolve()] if self.conf else []
 
     @staticmethod
-    def add_to(parser: argparse.ArgumentParser, without: tuple[str, ...] = ()) -> None:
+    def add_to(
+        parser: argparse.ArgumentParser, only: Sequence[str] = (), without: Sequence[str] = ()
+    ) -> None:
         for field in dataclasses.fields(Settings):
-            if field.name not in without:
+            if field.name not in without and (not only or field.name in only):
                 options: dict[str, Any] = {"action": "store_true"} if field.default is False else {}
                 parser.add_argument(
                     f"--{field.name.replace('_', '-')}", default=field.default, **options, **field.metadata

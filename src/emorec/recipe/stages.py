@@ -1,239 +1,186 @@
-"""The recipe's stages, from validating the data to the report. Steps, command and Python all run these."""
+"""The stages, with paths in and a path out. run.sh's steps, the command and Python all call these."""
 
-import contextlib
-import dataclasses
-import functools
 import logging
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
+from emorec.config.experiment import Experiment
+from emorec.config.options import as_flags
+from emorec.data import lists
+from emorec.data.blocks import write_blocks
+from emorec.data.dataset import Dataset
+from emorec.data.folding import make_folds as folds_of
+from emorec.data.inspection import read_inspected, source_state
 from emorec.errors import EmorecError
 from emorec.evaluation.folds import Folds
 from emorec.evaluation.plots import plot_sweep
 from emorec.evaluation.report import write_report
 from emorec.evaluation.results import Results, write_csv, write_tables
 from emorec.io import hdf5
-from emorec.io.atomic import write_text
-from emorec.io.corpus import Utterance, read_corpus
-from emorec.io.datadir import format_table
-from emorec.recipe import previous, workdir
-from emorec.recipe.dataset import Dataset
-from emorec.recipe.experiment import read_experiment
-from emorec.recipe.extraction import ORIGINAL
-from emorec.recipe.folding import make_folds
-from emorec.recipe.inspection import InspectionPlan
-from emorec.recipe.jobs import LOCAL, Jobs
+from emorec.io.atomic import claim, write_bytes, write_text
+from emorec.io.corpus import read_corpus
+from emorec.jobs.dispatch import Jobs
+from emorec.recipe import previous, stamps
+from emorec.recipe.making import Call, Maker
 from emorec.recipe.outcome import exported, pooled_results
-from emorec.recipe.planner import Study
-from emorec.recipe.settings import Settings
-from emorec.recipe.sharding import train_in_shards
-from emorec.recipe.tasks import Plan, Task, code_fingerprint
+from emorec.recipe.plan import Plan, fold_lists
+from emorec.recipe.step import logged
 from emorec.stored import fingerprint
+from emorec.systems.catalogue import import_all
 
 log = logging.getLogger(__name__)
 
-STAGES = {
-    1: "validate_data",
-    2: "make_folds",
-    3: "make_features",
-    4: "train_background",
-    5: "train_models",
-    6: "score_clips",
-    7: "fuse_scores",
-    8: "make_report",
-}
-FRAME_BYTES_PER_JOB = 256 << 20  # A job that trains in memory holds up to twice its training list.
+MODEL_STAGES = {"train_background": 4, "train_models": 5, "score_clips": 6, "fuse_scores": 7}
+CLIPS_PER_BLOCK = 64
 
 
-class Recipe:
-    """One experiment in one work folder. Hold `workdir.locked` while its stages run."""
-
-    def __init__(self, work: Path, settings: Settings, evaluate: bool = True) -> None:
-        self.work, self.settings, self.evaluate = work.resolve(), settings, evaluate
-        self.experiment = read_experiment(settings.experiment, [Path(settings.conf)] if settings.conf else [])
-        if settings.speaker_norm:
-            self.experiment = self.experiment.with_speaker_norm()
-        if not evaluate:
-            self.experiment = self.experiment.finals_only()
-        self.data_dir = self.work / "data" / (settings.data or self.experiment.data)
-        other_data = "" if self.data_dir.name == self.experiment.data else f"-{self.data_dir.name}"
-        self.cache, self.folder = (
-            self.work / "exp" / "cache",
-            self.work / "exp" / (self.experiment.name + other_data),
-        )
-        self.jobs = Jobs(self.work, self.folder / "log", settings.jobs, settings.cmd)
-
-    def run(self, *stages: int) -> None:
-        workdir.claim(self.folder)
-        if self.settings.cmd != LOCAL:
-            workdir.write_path_sh(self.work)
-        try:
-            with threadpool_limits(1), self.guarded():
-                for stage in stages:
-                    self._run(stage)
-        finally:
-            self.jobs.close()
-
-    def guarded(self) -> contextlib.AbstractContextManager[None]:
-        return previous.retired_on_failure(self.folder) if self.evaluate else contextlib.nullcontext()
-
-    def _to_do(self, tasks: Sequence[Task], stage: int) -> list[Task]:
-        """Results that rest on stale work go aside at once, since a kill gives no later chance."""
-        pending = _pending(tasks, stage)
-        if pending and self.evaluate:
-            previous.retire(self.folder)
-        return pending
-
-    def _run(self, stage: int) -> None:
-        if stage == 1:
-            self.inspection.forget_failures()
-            self.jobs.run(STAGES[1], self.inspection, _pending(self.inspection.tasks(), 1), "reading audio")
-            log.info("%s", self.dataset.overview())
-            if self.evaluate:
-                previous.check_same_corpus(self.folder, self.dataset)
-        elif stage == 2:
-            self._make_folds()
-        elif stage == 8:
-            self._report()
-        else:
-            self._run_tasks(stage)
-
-    @functools.cached_property
-    def utterances(self) -> list[Utterance]:
-        if not self.data_dir.is_dir():
-            present = sorted(path.name for path in self.data_dir.parent.glob("*/"))
-            others = f", or give --data one of: {', '.join(present)}" if present else ""
-            raise EmorecError(f"{self.data_dir} is missing: run stage 1 first{others}")
-        utterances = read_corpus(self.data_dir, self.settings.allow_pipes)
-        if any(s.inputs.speaker_norm for s in self.experiment.systems) and not all(
-            u.speaker for u in utterances
+def validate_data(data: Path, feats: Path, jobs: Jobs, drop_duplicates: bool, allow_pipes: bool) -> None:
+    """Stage 1: `feats`/clips.h5. Only new or changed recordings are read again."""
+    if not data.is_dir():
+        present = ", ".join(sorted(path.name for path in data.parent.glob("*/"))) or "none"
+        raise EmorecError(f"{data} is missing: prepare it, or give --data another (there are: {present})")
+    clips, folder = read_corpus(data, allow_pipes), feats / "audio"
+    claim(feats)
+    blocks = write_blocks(
+        folder, clips, (source_state(u.source) for u in clips), [1 / CLIPS_PER_BLOCK] * len(clips)
+    )
+    flags = ["--allow-pipes"] * any(u.source.pipe for u in clips)
+    maker = Maker(Call(1, "inspect_audio", [*flags, b], b.with_suffix(".h5"), b, logs="log") for b in blocks)
+    for output in maker.calls:  # The cause of a failure to read may have lain outside the file.
+        if stamps.is_current(output, stamps.read_stamp(output).get("key", "")) and any(
+            clip.unread for clip in read_inspected(output)
         ):
-            raise EmorecError("speaker normalisation needs speaker ids, and some or all clips have none")
-        return utterances
+            output.unlink()
+    maker.make(1, "validate_data", feats, jobs)
+    maker.prune(folder)
+    inspected = [clip for output in maker.calls for clip in read_inspected(output)]
+    dataset = Dataset.of(
+        clips, inspected, list(map(str, maker.calls)), drop_duplicates, (str(data), _tables(data))
+    )
+    hdf5.save(feats / "clips.h5", dataset)
+    log.info("%s", dataset.overview())
 
-    @functools.cached_property
-    def inspection(self) -> InspectionPlan:
-        return InspectionPlan.of(
-            self.cache, [u.id for u in self.utterances], [u.source for u in self.utterances]
+
+def make_folds(
+    feats: Path, exp: Path, evaluate: bool, allow_shared_speakers: bool, drop_duplicates: bool
+) -> None:
+    """Stage 2: `exp`/folds.h5, the same as folds.csv, and each fold's lists."""
+    claim(exp)
+    dataset, output = _dataset(feats), exp / "folds.h5"
+    if evaluate:
+        previous.check_same_corpus(exp, dataset)
+    protocol = Path(dataset.origin[0], "protocol")
+    within_speaker = protocol.is_file() and protocol.read_text().strip() == "within_speaker"
+    options = (evaluate, within_speaker, allow_shared_speakers, drop_duplicates)
+    record = {
+        "clips": stamps.digest(feats / "clips.h5"),
+        "version": stamps.version(Path(folds_of.__code__.co_filename)),
+    }
+    record["key"] = fingerprint(*record.values(), options)
+    if not stamps.is_current(output, str(record["key"])):
+        if evaluate:
+            previous.retire(exp)
+        flags = zip(
+            ["--no-test", "--allow-shared-speakers", "--drop-duplicates"], [not evaluate, *options[2:]]
         )
+        with logged(
+            exp / "log/make_folds.log", ["make_folds", *(flag for flag, on in flags if on), feats, exp]
+        ):
+            hdf5.save(output, folds_of(dataset, *options))
+        stamps.write_stamp(output, record)
 
-    @functools.cached_property
-    def dataset(self) -> Dataset:
-        _require(self.inspection.tasks(), before=2)
-        return Dataset.of(
-            self.utterances,
-            self.inspection.results(),
-            [str(task.output) for task in self.inspection.tasks()],
-            self.settings.drop_duplicates,
-        )
-
-    @functools.cached_property
-    def _folds_task(self) -> Task:
-        protocol, data = self.data_dir / "protocol", self.dataset
-        within_speaker = protocol.is_file() and protocol.read_text().strip() == "within_speaker"
-        options = (
-            self.evaluate,
-            within_speaker,
-            self.settings.allow_shared_speakers,
-            self.settings.drop_duplicates,
-        )
-        code = code_fingerprint("evaluation/*.py", "features/*.py", "recipe/folding.py")
-        sides = ascii([(u.fold, u.split, u.source) for u in data.utterances])
-        output = (
-            self.cache / "folds" / f"{fingerprint(code, options, data.identities, data.labels, sides)}.h5"
-        )
-        return Task(output, 2, "folds", lambda: hdf5.save(output, make_folds(data, *options)))
-
-    @functools.cached_property
-    def study(self) -> Study:
-        _require([self._folds_task], before=3)
-        folds: Folds = hdf5.load(self._folds_task.output)
-        feature_code = code_fingerprint("io/audio.py", "io/decoders.py", "features/*.py")
-        model_code = code_fingerprint("models/*.py", "systems/*.py", "recipe/planner.py", "recipe/views.py")
-        return Study(str(self.cache), self.dataset, folds, self.experiment, feature_code, model_code)
-
-    def _make_folds(self) -> None:
-        for task in self._to_do([self._folds_task], 2):
-            task.run()
-        ids, folds = [u.id for u in self.dataset.utterances], self.study.folds
-        if not self.evaluate:  # Otherwise they come with the results.
-            for note in (*folds.notes, *(s for s in folds.shortcuts if s.is_telling)):
-                log.warning("note: %s", note)
-        rows = []
-        for fold in folds.tested:
-            rows += [(fold.name, ids[i], f"inner{part + 1}") for i, part in zip(fold.train, fold.inner)]
-            rows += [(fold.name, ids[i], "test") for i in fold.test]
-        if rows:
-            write_csv(self.folder / "folds.csv", ["fold", "utt", "role"], rows)
-
-    def _run_tasks(self, stage: int) -> None:
-        name, study = STAGES[stage], self.study
-        self._require_before(stage)
-        for plan in study.features.values() if stage == 3 else [study]:
-            self._run_plan(name, plan, self._to_do(plan.tasks(), stage))
-        if stage == 3:
-            for feature_name, feature_set in self.experiment.feature_names:
-                found = study.features[study.folds.final.band].entries(feature_set, ORIGINAL)
-                entries = {key: str(entry) for key, entry in found.items()}
-                write_text(self.folder / "feats" / f"{feature_name}.scp", format_table(entries))
-
-    def _run_plan(self, name: str, plan: Plan, pending: list[Task]) -> None:
-        log.info("%s: %s", name.replace("_", " "), f"{len(pending)} tasks" if pending else "nothing to do")
-        shards = self._shards() if any(task.sums_frames for task in pending) else 0
-        for wave in sorted({task.wave for task in pending}):
-            tasks, wave_name = [task for task in pending if task.wave == wave], name + "_again" * wave
-            if shards:
-                train_in_shards(
-                    name, self.study, [task for task in tasks if task.sums_frames], self.jobs, shards
+    folds: Folds = hdf5.load(output)
+    rows, wanted = [], set()
+    lists.write_target(exp / "lists/classes", dataset.target)
+    for fold in (*folds.tested, folds.all_data):
+        for folder, train, test in fold_lists(fold):
+            wanted.add(exp / "lists" / folder)
+            for name, clips in (("train", train), ("test", test[dataset.usable[test]])):
+                lists.write_list(
+                    exp / "lists" / folder / name, [dataset.utterances[i] for i in clips], name == "train"
                 )
-                tasks = [task for task in tasks if not task.sums_frames]
-            self.jobs.run(wave_name, plan, tasks, name.replace("_", " "))
+        if fold is not folds.all_data:
+            rows += [
+                (fold.name, key, f"inner{part + 1}") for key, part in zip(dataset.ids(fold.train), fold.inner)
+            ]
+            rows += [(fold.name, key, "test") for key in dataset.ids(fold.test)]
+    if evaluate:
+        write_csv(exp / "folds.csv", ["fold", "utt", "role"], rows)
+        for folder in {path.parent for path in exp.glob("lists/*/**/train")} - wanted:
+            shutil.rmtree(folder, ignore_errors=True)
+    else:  # Otherwise they come with the results.
+        for note in (*folds.notes, *(shortcut for shortcut in folds.shortcuts if shortcut.is_telling)):
+            log.warning("note: %s", note)
 
-    def _require_before(self, stage: int) -> None:
-        if stage > 3:
-            features = [task for plan in self.study.features.values() for task in plan.tasks()]
-            _require([*features, *self.study.tasks()], before=stage)
 
-    def _shards(self) -> int:
-        """0 where every training list's frames fit in a job's memory."""
-        largest = max(
-            self.study.features[self.study.folds.final.band].size_in_bytes(system.inputs.features[0])
-            * (1 + len(system.augment))
-            for system in self.experiment.systems
-            if system.inputs.are_frames
+def read_plan(experiment: Experiment, feats: Path, exp: Path) -> Plan:
+    dataset, path = _dataset(feats), exp / "folds.h5"
+    if not path.exists() or stamps.read_stamp(path).get("clips") not in (
+        None,
+        stamps.digest(feats / "clips.h5"),
+    ):
+        raise EmorecError(f"{path} is missing or stale: run with --stage 2 first")
+    if any(s.inputs.speaker_norm for s in experiment.systems) and not all(dataset.speaker_names):
+        raise EmorecError("speaker normalisation needs a speaker id for every clip")
+    return Plan(experiment, dataset, hdf5.load(path), feats, exp)
+
+
+def make_features(plan: Plan, jobs: Jobs) -> None:
+    """Stage 3: a feats.scp and a feats.conf for each feature set, and an index in the experiment's folder."""
+    maker = Maker(plan.calls.values())
+    maker.make(3, "make_features", plan.feats, jobs, _retiring(plan))
+    for folder in {call.output.parent for call in plan.calls.values() if call.stage == 3}:
+        maker.prune(folder, deep=False)
+    for folder, feature_set in plan.feature_folders.items():
+        write_text(
+            folder / "feats.conf", "\n".join([f"--type={feature_set.name}", *as_flags(feature_set), ""])
         )
-        return self.settings.shards or (self.settings.jobs if largest > FRAME_BYTES_PER_JOB else 0)
+        write_bytes(plan.exp / "feats" / f"{folder.name}.scp", (folder / "feats.scp").read_bytes())
 
-    @functools.cached_property
-    def results(self) -> Results:
-        folds = self.study.folds
-        notes = (*self.dataset.notes, *folds.notes)
-        return dataclasses.replace(pooled_results(self.study), shortcuts=folds.shortcuts, notes=notes)
 
-    def _report(self) -> None:
-        self._require_before(8)
-        previous.check_same_corpus(self.folder, self.dataset)
-        previous.retire(self.folder)
-        if self.study.planner.can_export:
-            hdf5.save(self.folder / "final.h5", exported(self.study, self.study.folds.final))
+def make_stage(name: str, plan: Plan, jobs: Jobs) -> None:
+    """Stages 4 to 7: the plan's calls of that stage, where their outputs are not current."""
+    maker = Maker(plan.calls.values())
+    maker.make(MODEL_STAGES[name], name, plan.exp, jobs, _retiring(plan))
+    if name == "fuse_scores" and plan.folds.tested:
+        for folder in filter(Path.is_dir, list(plan.exp.iterdir())):
+            maker.prune(folder)
+
+
+def _retiring(plan: Plan) -> Callable[[], None]:
+    """Results that rest on stale work go aside at once, since a kill gives no later chance."""
+    return lambda: previous.retire(plan.exp) if plan.folds.tested else None
+
+
+def make_report(plan: Plan, command: Sequence[object]) -> Results:
+    """Stage 8: the tables, the report and final.h5. `command` is the step that does the same."""
+    exp, used = plan.exp, {path for call in plan.calls.values() for path in call.inputs}
+    if not plan.folds.tested:
+        raise EmorecError(f"{exp}: its folds have no test clips: run with --stage 2 first")
+    Maker(plan.calls.values()).require(path for path in plan.calls if path not in used)
+    previous.retire(exp)
+    with logged(exp / "log/make_report.log", command):
+        results = pooled_results(plan)
+        if plan.experiment.can_export:
+            hdf5.save(exp / "final.h5", exported(plan, plan.folds.final))
         else:
-            log.info("no final.h5: the final system takes scores from a file")
-        for sweep in self.experiment.sweeps:
-            plot_sweep(self.results, sweep.option, sweep.systems, self.folder / f"sweep_{sweep.name}.png")
-        write_report(self.results, self.folder / "report.html")
-        write_tables(self.results, self.folder)
-        previous.discard(self.folder)
+            log.info("no final.h5: the final system takes scores or features from a file")
+        for sweep in plan.experiment.sweeps:
+            plot_sweep(results, sweep.option, sweep.systems, exp / f"sweep_{sweep.name}.png")
+        write_report(results, exp / "report.html")
+        write_tables(results, exp)
+    previous.discard(exp)
+    return results
 
 
-def _pending(tasks: Sequence[Task], stage: int) -> list[Task]:
-    return [task for task in tasks if task.stage == stage and not task.output.exists()]
+def _dataset(feats: Path) -> Dataset:
+    import_all()
+    dataset = hdf5.load(path) if (path := feats / "clips.h5").exists() else None
+    if dataset is None or _tables(Path(dataset.origin[0])) != dataset.origin[1]:
+        raise EmorecError(f"{path} is missing or stale: run with --stage 1 first")
+    return dataset
 
 
-def _require(tasks: Sequence[Task], before: int) -> None:
-    for stage in range(1, before):
-        if _pending(tasks, stage):
-            raise EmorecError(
-                f"stage {stage} ({STAGES[stage]}) is not done, or is stale: run with --stage {stage} first"
-            )
+def _tables(data: Path) -> str:
+    return fingerprint([stamps.digest(path) for path in sorted(data.glob("[!.]*")) if path.is_file()])

@@ -1,5 +1,6 @@
 """What a model file holds, and how it turns speech into posteriors."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +17,8 @@ from emorec.models.novelty import Novelty
 from emorec.recognizer.migrations import MIGRATIONS
 from emorec.stored import stored
 from emorec.systems.catalogue import import_all
-from emorec.systems.system import TrainedSystem, log_posteriors
+from emorec.systems.system import TrainedSystem, assemble, log_posteriors
+from emorec.systems.targets import Classes
 
 Features = dict[FeatureSet, np.ndarray]
 
@@ -25,7 +27,7 @@ Features = dict[FeatureSet, np.ndarray]
 class ModelFile:
     version: str  # Of the emorec that trained it.
     band: Band
-    classes: tuple[str, ...]
+    target: Classes
     priors: np.ndarray  # (classes,) shares of the training clips.
     systems: tuple[TrainedSystem, ...]  # Each after those whose scores it takes.
     final: str
@@ -73,7 +75,10 @@ class ModelFile:
             system = self._system(name)
             features = [[clip[feature_set] for clip in clips] for feature_set in system.inputs.extracted]
             earlier = [self._scores(other, clips, known) for other in system.inputs.scores]
-            inputs = system.inputs.assemble(features, earlier, np.zeros(len(clips)), system.warp_gmm)
+            speakers = np.zeros(len(clips)) if system.inputs.speaker_norm else None
+            inputs = assemble(
+                features, earlier, system.inputs.are_frames, speakers, system.warp_gmm, len(clips)
+            )
             known[name] = system.fit.score(inputs, len(clips))
         return known[name]
 
@@ -89,9 +94,7 @@ def read_model(path: Path) -> ModelFile:
 def check_model_path(path: Path) -> None:
     """A model may replace an older model, and nothing else."""
     if path.exists():
-        try:
-            read_model(path)
-        except EmorecError as error:
-            raise EmorecError(
-                f"{path} exists and is not an emorec model, so it is not overwritten"
-            ) from error
+        with contextlib.suppress(EmorecError, TypeError, KeyError):
+            if hdf5.read(path)[1]["type"] == ModelFile.__name__:
+                return
+        raise EmorecError(f"{path} exists and is not an emorec model, so it is not overwritten")

@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from emorec.errors import AudioError, EmorecError, NoSpeechError
 from emorec.io import hdf5
-from emorec.io.audio import checked_samples, one_channel, open_audio
+from emorec.io.audio import one_channel
+from emorec.io.audio.stream import Audio, Stream, open_stream
 from emorec.recognizer.model_file import Features, ModelFile, check_model_path, read_model
 from emorec.recognizer.segments import pieces
+from emorec.systems.catalogue import import_modules
 
 MIN_CLIPS_OF_A_SPEAKER = 5
 MIN_PIECE_SECONDS, MAX_PIECE_SECONDS = 1.0, 120.0
 ALWAYS_WHOLE_SECONDS = 10.0
 
-Audio = str | os.PathLike[str] | ArrayLike
 Priors = str | Mapping[str, float] | None
 
 
@@ -48,7 +48,7 @@ class Recognizer:
 
     def __init__(self, model: ModelFile) -> None:
         self.model = model
-        self.classes = model.classes
+        self.classes = model.target.names
 
     def save(self, path: str | os.PathLike[str]) -> None:
         check_model_path(Path(path))
@@ -114,17 +114,12 @@ class Recognizer:
         return weights
 
     def _rows(self, audio: Audio, rate: int | None, channel: int | None) -> Iterator[Row]:
-        if isinstance(audio, str | os.PathLike):
-            with open_audio(Path(audio)) as stream:
-                yield from self._cut(os.fspath(audio), stream.blocks(), stream.rate, channel)
-        elif rate is None:
-            raise EmorecError("samples need their sample_rate")
-        else:
-            yield from self._cut("", [checked_samples(audio, rate)], int(rate), channel)
+        with open_stream(audio, rate) as stream:
+            yield from self._cut(stream, channel)
 
-    def _cut(self, file: str, blocks: Iterable[np.ndarray], rate: int, channel: int | None) -> Iterator[Row]:
-        model, name = self.model, file or "the samples"
-        blocks = (one_channel(block, channel, name) for block in blocks)
+    def _cut(self, stream: Stream, channel: int | None) -> Iterator[Row]:
+        model, file, rate, name = self.model, stream.file, stream.rate, stream.file or "the samples"
+        blocks = (one_channel(block, channel, name) for block in stream.blocks)
         typical = min(max(model.typical_seconds, MIN_PIECE_SECONDS), MAX_PIECE_SECONDS)
         whole_up_to = min(max(2 * model.long_seconds, ALWAYS_WHOLE_SECONDS), 5 * MAX_PIECE_SECONDS)
         position, silence = 0, None
@@ -147,24 +142,29 @@ class Recognizer:
 
     def _labelled(self, rows: Sequence[Row], system: str, weights: np.ndarray) -> list[Prediction]:
         spoken = [features for _, features in rows if features is not None]
-        posteriors = iter(self.model.posteriors(spoken, system) if spoken else ())
+        judged = zip(*self.model.judge(spoken, system)) if spoken else iter(())
         labelled = []
         for row, features in rows:
             if features is not None:
-                weighted = (next(posteriors) + 1e-300) * weights
+                posteriors, unfamiliar = next(judged)
+                weighted = (posteriors + 1e-300) * weights
                 row = dataclasses.replace(
                     row,
                     status="ok",
                     emotion=self.classes[weighted.argmax()],
                     probabilities=dict(zip(self.classes, (weighted / weighted.sum()).tolist())),
-                    unfamiliar=self.model.unfamiliar(features),
+                    unfamiliar=float(unfamiliar),
                 )
             labelled.append(row)
         return labelled
 
 
-def load(path: str | os.PathLike[str]) -> Recognizer:
-    """Opens a model file: an experiment's final.h5, or what `emorec train` wrote."""
+def load(path: str | os.PathLike[str], modules: Iterable[str | Path] = ()) -> Recognizer:
+    """Opens a model file: an experiment's final.h5, or what `emorec train` wrote.
+
+    `modules` are those of the user's own that its experiment named. The file itself never runs any.
+    """
+    import_modules(modules)
     return Recognizer(read_model(Path(path)))
 
 

@@ -1,19 +1,19 @@
-"""The interface between the planner and whatever it fits.
+"""The interface of whatever is trained.
 
-To add a model, write one module in this package with a `@stored` subclass of `Model`, whose fields are
-its options in an experiment, and a `@stored` subclass of `Classifier` for what it learns.
+To add a model, write a `@stored` subclass of `Model`, whose fields are its options in an experiment, and a
+`@stored` subclass of `Classifier` for what it learns.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from emorec.errors import EmorecError
 
-Stats = TypeVar("Stats")
+CLIPS_PER_BATCH = 24
 
 
 @dataclass(frozen=True)
@@ -37,63 +37,88 @@ class Batch:
 
 
 class TrainingClips:
-    """One training list, with a row for each clip and for each augmented copy of it.
+    """One training list, with a row for each clip, and then for each of their augmented copies.
 
-    Labels run from 0 to `classes` - 1, with at least two classes and no gap. Speakers are numbered too;
-    where the corpus names none, each clip is its own speaker.
+    Labels run from 0 to `classes` - 1 with no gap. Speakers and corpora are numbered too; where the corpus
+    names no speakers, each clip is its own. `read` gives the model's input for some of the rows.
     """
 
-    @property
-    def labels(self) -> np.ndarray:
-        raise NotImplementedError
+    def __init__(
+        self, read: Callable[[np.ndarray], Any], labels: Any, speakers: Any, corpora: Any = 0, copies: int = 1
+    ) -> None:
+        self.read = read
+        # For each label, its column in other systems' scores, which cover all the corpus's classes.
+        self.columns = np.unique(labels)
+        self.classes = len(self.columns)
+        self.labels, self.speakers, self.corpora = (
+            np.tile(np.unique(np.broadcast_to(values, len(labels)), return_inverse=True)[1], copies)
+            for values in (labels, speakers, corpora)
+        )
+        self.copies = np.repeat(np.arange(copies), len(labels))  # 0 for a clip itself.
+        self._held: dict[bytes | None, Any] = {}
+
+    def inputs(self) -> Any:
+        """(rows, D) vectors, (rows, systems, classes) scores or a list of frames. Do not change them."""
+        if None not in self._held:
+            found = self.read(np.arange(len(self.labels)))
+            self._held[None] = found if isinstance(found, np.ndarray) else list(found)
+        return self._held[None]
+
+    def batches(self, rows: np.ndarray | None, shard: int = 0, shards: int = 1) -> Iterator[Batch]:
+        """One shard's frames. The batches do not depend on `shards`, so neither does float32 rounding."""
+        rows = np.arange(len(self.labels)) if rows is None else rows
+        runs = np.split(rows, range(CLIPS_PER_BATCH, len(rows), CLIPS_PER_BATCH))
+        for run in runs[len(runs) * shard // shards : len(runs) * (shard + 1) // shards]:
+            clips = list(self.read(run))
+            if filled := [frames for frames in clips if len(frames)]:
+                lengths = np.array([len(frames) for frames in clips])
+                yield Batch(np.concatenate(filled), lengths, self.labels[run], self.speakers[run])
+
+    def held_batches(self, rows: np.ndarray | None) -> list[Batch]:
+        """All the batches, read once for all passes."""
+        key = b"" if rows is None or len(rows) == len(self.labels) else rows.tobytes()
+        if key not in self._held:
+            self._held[key] = list(self.batches(rows))
+        return self._held[key]
+
+
+class Pass:
+    """One pass over a training list's frames. Subclasses are `@stored`, so that jobs can share the work."""
 
     @property
-    def speakers(self) -> np.ndarray:
+    def rows(self) -> np.ndarray | None:
+        """The part of the list that it needs, if not all."""
+        return None
+
+    def accumulate(self, batch: Batch) -> Any:
+        """`@stored` statistics that add with `+`."""
         raise NotImplementedError
 
-    @property
-    def copies(self) -> np.ndarray:
-        """0 for a clip itself, then a number for each augmentation."""
-        raise NotImplementedError
-
-    @property
-    def columns(self) -> np.ndarray:
-        """For each label, its column in other systems' scores, which cover all the corpus's classes."""
-        return np.arange(self.classes)
-
-    @property
-    def classes(self) -> int:
-        return int(self.labels.max()) + 1
-
-    def inputs(self) -> np.ndarray:
-        """(rows, D) float32 vectors, or (rows, systems, classes) scores. Shared: do not change them."""
-        raise NotImplementedError
-
-    def total(self, accumulator: Callable[[Batch], Stats], rows: np.ndarray | None = None) -> Stats:
-        """The sum of `accumulator` over batches of frames, from `rows` or from all.
-
-        It may run in other jobs, so it and its result must be `@stored`. Results add with `+`.
-        """
+    def estimate(self, stats: Any) -> Any:
+        """The next pass, or the finished result."""
         raise NotImplementedError
 
 
-class Part:
-    """Options for something that is fitted to one training list.
+class Trainer:
+    """Options for something that is fitted to one training list, such as a UBM or a model."""
 
-    Systems that need equal parts share one fit: `gmm_ubm` and `isv` have the same UBM, for instance.
-    """
-
+    name: ClassVar[str]
     stage: ClassVar[int] = 4
 
-    def needs(self) -> tuple["Part", ...]:
+    def needs(self) -> tuple["Trainer", ...]:
+        """What is fitted first, in order. Each gets the results of those before it."""
         return ()
+
+    def continues(self, other: "Trainer") -> bool:
+        """Whether fitting passes through `other`'s result, which may then be given as `needed`."""
+        return False
 
     def sees_whole_corpus(self) -> bool:
         """True breaks the evaluation rules on purpose, and marks the results as optimistic."""
         return False
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> Any:
-        """A `@stored` value or an array. `needed` holds the fitted `needs()`."""
+        """A `@stored` value or an array, or else the first `Pass` towards one."""
         raise NotImplementedError
 
     def require_positive(self, *options: str) -> None:
@@ -115,9 +140,8 @@ class Classifier:
         return {}
 
 
-class Model(Part):
-    """A part whose fit is a `Classifier`. Experiments choose it with `model = name`."""
+class Model(Trainer):
+    """A trainer whose result is a `Classifier`. Experiments choose it with `model = name`."""
 
     stage = 5
-    name: ClassVar[str]
     takes: ClassVar[Literal["frames", "vector", "scores", "file"]]

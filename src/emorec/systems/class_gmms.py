@@ -1,18 +1,17 @@
 """`ml` and `mmi`: a GMM for each class, trained generatively and then discriminatively."""
 
-import logging
+import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from emorec.models.gmm import Gmm, log_likelihoods
-from emorec.models.mmi import MmiStats, accumulate_mmi, train_mmi
+from emorec.models.mmi import MmiStats, accumulate_mmi, estimate_mmi
 from emorec.stored import stored
-from emorec.systems.base import Batch, Classifier, Model, Part, TrainingClips
+from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips
 from emorec.systems.mixtures import EM_PASSES, ClassGmms
-
-log = logging.getLogger(__name__)
+from emorec.work_log import log
 
 
 @stored
@@ -38,22 +37,39 @@ class Ml(Model):
     def __post_init__(self) -> None:
         self.require_positive("components", "passes")
 
-    def needs(self) -> tuple[Part, ...]:
+    def needs(self) -> tuple[Trainer, ...]:
         return (ClassGmms(self.components, self.passes),)
 
-    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> GmmPerClass:
+    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> Any:
         return GmmPerClass(needed[0].models)
 
 
 @stored
-class MmiPass:
-    gmms: tuple[Gmm, ...]
+class MmiPass(Pass):
+    """The usual D does not promise a rise. A step that lowers the objective is dropped, and D doubled."""
+
+    trial: tuple[Gmm, ...]
     class_weights: np.ndarray
     scale: float
+    iterations: int
+    done: int = 0
+    caution: float = 1.0
+    best: tuple[tuple[Gmm, ...], MmiStats] | None = None
 
-    def __call__(self, batch: Batch) -> MmiStats:
+    def accumulate(self, batch: Batch) -> MmiStats:
         weights = self.class_weights[batch.labels]
-        return accumulate_mmi(self.gmms, batch.clips(), batch.labels, weights, self.scale)
+        return accumulate_mmi(self.trial, batch.clips(), batch.labels, weights, self.scale)
+
+    def estimate(self, stats: MmiStats) -> "MmiPass | GmmPerClass":
+        gmms, caution = self.trial, self.caution
+        if self.best and stats.objective <= self.best[1].objective:
+            log.info("a step to %.5f is dropped, and D doubled", stats.objective)
+            (gmms, stats), caution = self.best, 2 * caution
+        log.info("pass %d: MMI objective %.5f", self.done, stats.objective)
+        if self.done == self.iterations:
+            return GmmPerClass(gmms)
+        trial = tuple(estimate_mmi(*each, caution) for each in zip(gmms, stats.numerator, stats.denominator))
+        return dataclasses.replace(self, trial=trial, done=self.done + 1, caution=caution, best=(gmms, stats))
 
 
 @stored
@@ -67,10 +83,6 @@ class Mmi(Ml):
         super().__post_init__()
         self.require_positive("iterations", "scale")
 
-    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> GmmPerClass:
+    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> MmiPass:
         weights = 1 / (clips.classes * np.bincount(clips.labels))
-        gmms, objectives = train_mmi(
-            needed[0].models, lambda gmms: clips.total(MmiPass(gmms, weights, self.scale)), self.iterations
-        )
-        log.debug("MMI objective: %s", " ".join(f"{objective:.5f}" for objective in objectives))
-        return GmmPerClass(gmms)
+        return MmiPass(needed[0].models, weights, self.scale, self.iterations)

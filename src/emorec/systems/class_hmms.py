@@ -5,54 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from emorec.models.gmm import size_before, split
+from emorec.models.gmm import split
 from emorec.models.hmm import Hmm, accumulate_hmm, align, estimate_hmm, even_alignment
 from emorec.stored import stored
-from emorec.systems.base import Batch, Classifier, Model, Part, TrainingClips
-from emorec.systems.mixtures import EM_PASSES, Grown, PerClass, single_gaussians
+from emorec.systems.base import Batch, Classifier, Model, Trainer, TrainingClips
+from emorec.systems.mixtures import EM_PASSES, EmPass, Mixtures, Splitting
 
 
 @stored
-class BaumWelchPass:
-    hmms: tuple[Hmm, ...]
-    evenly: bool = False
-
-    def __call__(self, batch: Batch) -> PerClass:
-        stats = []
-        for label, hmm in enumerate(self.hmms):
-            frames, lengths = batch.frames_of(label), batch.lengths[batch.labels == label]
-            alignment = (
-                even_alignment(len(hmm.states), lengths) if self.evenly else align(hmm, frames, lengths)
-            )
-            stats.append(accumulate_hmm(hmm, frames, alignment))
-        return PerClass(tuple(stats))
-
-
-@stored
-class GrownHmms(Part):
+class BaumWelch(Splitting):
+    name = "class_hmms"
     stage = 5
-    states: int
-    components: int
-    passes: int
+    states: int = 3
 
-    def needs(self) -> tuple[Part, ...]:
-        if self.components == 1:
-            return ()
-        return (GrownHmms(self.states, size_before(self.components), self.passes),)
+    def start(self, gaussians: Mixtures, rows: np.ndarray | None) -> EmPass:
+        hmms = tuple(Hmm((gmm,) * self.states, np.ones(self.states)) for gmm in gaussians.models)
+        return EmPass(self, Mixtures(hmms, 1, gaussians.frame_counts), 0)
 
-    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> Grown:
-        smaller = needed[0] if needed else single_gaussians(clips)
-        if needed:
-            hmms = tuple(
-                Hmm(tuple(split(gmm, self.components, count / self.states) for gmm in hmm.states), hmm.stay)
-                for hmm, count in zip(smaller.models, smaller.frame_counts)
-            )
-        else:
-            hmms = tuple(Hmm((gmm,) * self.states, np.ones(self.states)) for gmm in smaller.models)
-        for done in range(self.passes):
-            stats = clips.total(BaumWelchPass(hmms, evenly=not needed and done == 0))
-            hmms = tuple(map(estimate_hmm, hmms, stats.items))
-        return Grown(hmms, smaller.frame_counts)
+    def split(self, mixtures: Mixtures, size: int) -> tuple[Hmm, ...]:
+        return tuple(
+            Hmm(tuple(split(gmm, size, count / self.states) for gmm in hmm.states), hmm.stay)
+            for hmm, count in zip(mixtures.models, mixtures.frame_counts)
+        )
+
+    def accumulate(self, state: EmPass, batch: Batch) -> list[Any]:
+        stats, is_first = [], (state.mixtures.size, state.done) == (1, 0)
+        for label, hmm in enumerate(state.mixtures.models):
+            frames, lengths = batch.frames_of(label), batch.lengths[batch.labels == label]
+            alignment = align(hmm, frames, lengths)
+            if is_first:  # The states are all alike, and even shares of each clip set them apart.
+                alignment = (*even_alignment(self.states, lengths)[:2], alignment[2])
+            stats.append(accumulate_hmm(hmm, frames, alignment))
+        return stats
+
+    def estimate(self, model: Any, stats: Any) -> Hmm:
+        return estimate_hmm(model, stats)
 
 
 @stored
@@ -78,8 +65,8 @@ class ClassHmms(Model):
     def __post_init__(self) -> None:
         self.require_positive("states", "components", "passes")
 
-    def needs(self) -> tuple[Part, ...]:
-        return (GrownHmms(self.states, self.components, self.passes),)
+    def needs(self) -> tuple[Trainer, ...]:
+        return (BaumWelch(self.components, self.passes, self.states),)
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> HmmPerClass:
         return HmmPerClass(needed[0].models)

@@ -1,7 +1,6 @@
 """`external`: the scores of a system outside emorec, from a table with a row per fold and utterance."""
 
 import functools
-import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,13 +24,9 @@ class External(Model):
         if not self.scores_file:
             raise EmorecError("an external system needs scores_file")
 
-    @functools.cached_property
-    def contents(self) -> str:
-        return hashlib.sha256(Path(self.scores_file).read_bytes()).hexdigest()
-
     def read(self, fold: str, utterances: Sequence[str], classes: tuple[str, ...]) -> np.ndarray:
         """(utterances, classes) scores."""
-        table = _read(self.scores_file, self.contents, classes)
+        table = _read(self.scores_file, Path(self.scores_file).stat().st_mtime_ns, classes)
         if missing := [utterance for utterance in utterances if (fold, utterance) not in table]:
             raise EmorecError(
                 f"{self.scores_file}: fold {fold} lacks {len(missing)} utterances, such as {missing[0]}. "
@@ -41,7 +36,7 @@ class External(Model):
 
 
 @functools.lru_cache(maxsize=4)
-def _read(path: str, contents: str, classes: tuple[str, ...]) -> dict[tuple[str, str], list[float]]:
+def _read(path: str, changed: int, classes: tuple[str, ...]) -> dict[tuple[str, str], list[float]]:
     columns = [name.lower() for name in classes]
     table: dict[tuple[str, str], list[float]] = {}
     for row in read_table(Path(path), ["fold", "utt", *columns]):

@@ -1,10 +1,12 @@
 """Which features and scores tell a final system that a clip is unfamiliar."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from emorec.features.base import FeatureSet
+from emorec.features.profile import Profile
 from emorec.models.familiarity import Familiarity
 from emorec.models.scaling import normalised_by_speaker
 from emorec.stored import stored
@@ -30,6 +32,17 @@ class Gauge:
         """Posteriors and unfamiliarity, from each set's vector per clip and each system's scores."""
         vectors = gauged_vectors(features, self.columns, speakers if self.speaker_norm else None)
         return self.familiarity.apply(log_posteriors, vectors, np.stack(scores, axis=1))
+
+
+def gauged_inputs(upstream: Sequence[Any]) -> tuple[tuple[FeatureSet, ...], tuple[str, ...], bool]:
+    """From the systems that reach a final one: feature sets, their augmentations, and whether by speaker."""
+    of_vectors = [system for system in upstream if system.takes == "vector" and system.inputs.features]
+    if not of_vectors:
+        return (Profile(),), (), False
+    features = tuple(dict.fromkeys(f for system in of_vectors for f in system.inputs.features))
+    # Noise and narrow bands are familiar if every system was trained on them.
+    copies = tuple(copy for copy in of_vectors[0].augment if all(copy in s.augment for s in of_vectors))
+    return features, copies, all(system.inputs.speaker_norm for system in of_vectors)
 
 
 def sampled_columns(dimensions: Sequence[int]) -> tuple[np.ndarray, ...]:

@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from emorec.models.adaptation import map_offsets, top_log_likelihoods, whitened
-from emorec.models.eigenchannels import compensated, initial_eigenchannels, update_eigenchannels
+from emorec.models.eigenchannels import (
+    accumulate_eigenchannels,
+    compensated,
+    estimate_eigenchannels,
+    initial_eigenchannels,
+)
 from emorec.models.gmm import Gmm, accumulate
 from emorec.stored import stored
-from emorec.systems.base import Batch, Classifier, Model, Part, TrainingClips
+from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips
 from emorec.systems.mixtures import EM_PASSES, ImportedUbm, Ubm
+from emorec.work_log import log
 
 MAX_SESSIONS = 1024  # Beyond this, speakers share sessions, so that the statistics stay small.
 EIGENCHANNEL_PASSES = 10
@@ -32,29 +38,29 @@ class SessionSums:
 
 
 @stored
-class SessionPass:
+class SessionPass(Pass):
     ubm: Gmm
     classes: int
 
-    def __call__(self, batch: Batch) -> SessionSums:
+    def accumulate(self, batch: Batch) -> SessionSums:
         by_clip = batch.speakers % max(MAX_SESSIONS // self.classes, 1) * self.classes + batch.labels
         sessions, by_frame = np.unique(by_clip), np.repeat(by_clip, batch.lengths)
         stats = (accumulate(self.ubm, batch.frames[by_frame == session]) for session in sessions)
         return SessionSums(sessions, np.array([np.column_stack([s.counts, s.first]) for s in stats]))
 
+    def estimate(self, stats: SessionSums) -> SessionSums:
+        log.info("%d sessions, %.0f frames", len(stats.sessions), stats.sums[..., 0].sum())
+        return stats
+
 
 @stored
-class SessionStatistics(Part):
+class SessionStatistics(Trainer):
     """One pass over the training list, which serves MAP and eigenchannels of every rank."""
 
-    ubm: Part
+    name = "session_stats"
 
-    def needs(self) -> tuple[Part, ...]:
-        return (self.ubm,)
-
-    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> tuple[Gmm, SessionSums]:
-        (ubm,) = needed[0].models
-        return ubm, clips.total(SessionPass(ubm, clips.classes))
+    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> SessionPass:
+        return SessionPass(needed[0].models[0], clips.classes)
 
 
 @stored
@@ -99,12 +105,12 @@ class GmmUbm(Model):
     def __post_init__(self) -> None:
         self.require_positive("components", "passes", "relevance_factor", "top")
 
-    def needs(self) -> tuple[Part, ...]:
-        ubm = ImportedUbm.of(self.ubm_file) if self.ubm_file else Ubm(self.components, self.passes)
-        return (SessionStatistics(ubm),)
+    def needs(self) -> tuple[Trainer, ...]:
+        ubm = ImportedUbm(self.ubm_file) if self.ubm_file else Ubm(self.components, self.passes)
+        return ubm, SessionStatistics()
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> AdaptedGmms:
-        ubm, pooled = needed[0]
+        (ubm,), pooled = needed[0].models, needed[1]
         counts, labels = pooled.sums[..., 0], pooled.sessions % clips.classes
         first = whitened(ubm, counts, pooled.sums[..., 1:])
         members = np.eye(clips.classes)[labels].T
@@ -128,6 +134,10 @@ class Isv(GmmUbm):
 
     def eigenchannels(self, counts: np.ndarray, residuals: np.ndarray) -> np.ndarray | None:
         channels = initial_eigenchannels(map_offsets(counts, residuals, self.relevance_factor), self.rank)
-        for _ in range(EIGENCHANNEL_PASSES):
-            channels = update_eigenchannels(channels, counts, residuals)
+        for number in range(1, EIGENCHANNEL_PASSES + 1):
+            moments, correlations, gain = accumulate_eigenchannels(channels, counts, residuals)
+            log.info(
+                "rank %d, pass %d: log-likelihood gain per frame %.5f", self.rank, number, gain / counts.sum()
+            )
+            channels = estimate_eigenchannels(moments, correlations)
         return channels

@@ -30,12 +30,16 @@ class Ridge(Model):
         self.require_positive("penalty")
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> FittedRidge:
-        return FittedRidge(balanced_ridge(clips.inputs(), clips.labels, clips, self.penalty))
+        return FittedRidge(
+            balanced_ridge(
+                clips.inputs(), clips.labels, clips.classes, int(clips.copies.max()) + 1, self.penalty
+            )
+        )
 
 
 def balanced_ridge(
-    vectors: np.ndarray, labels: np.ndarray, clips: TrainingClips, penalty: float
+    vectors: np.ndarray, labels: np.ndarray, classes: int, copies: int, penalty: float
 ) -> LinearScorer:
     # A clip and its copies count as one clip together: copies bring no new evidence.
-    costs = balancing_weights(labels) * np.mean(clips.copies == 0)
-    return train_ridge(vectors, np.eye(clips.classes)[labels], costs, penalty)
+    costs = balancing_weights(labels) / copies
+    return train_ridge(vectors, np.eye(classes)[labels], costs, penalty)

@@ -9,7 +9,7 @@ from emorec.models.adaptation import supervector
 from emorec.models.gmm import Gmm
 from emorec.models.ridge import LinearScorer
 from emorec.stored import stored
-from emorec.systems.base import Batch, Classifier, Model, Part, TrainingClips
+from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips
 from emorec.systems.mixtures import Ubm
 from emorec.systems.ridge import balanced_ridge
 
@@ -30,12 +30,9 @@ class Vectors:
 
 
 @stored
-class SupervectorPass:
+class MapAdaptation:
     ubm: Gmm
     relevance_factor: float
-
-    def __call__(self, batch: Batch) -> Vectors:
-        return Vectors((self.vectors(batch.clips()),), (batch.labels,))
 
     def vectors(self, clips: Iterable[np.ndarray]) -> np.ndarray:
         return np.array([supervector(self.ubm, frames, self.relevance_factor) for frames in clips])
@@ -43,7 +40,7 @@ class SupervectorPass:
 
 @stored
 class SupervectorRidge(Classifier):
-    adaptation: SupervectorPass
+    adaptation: MapAdaptation
     scorer: LinearScorer
 
     def score(self, inputs: Iterable[np.ndarray]) -> np.ndarray:
@@ -51,6 +48,23 @@ class SupervectorRidge(Classifier):
 
     def facts(self) -> dict[str, float]:
         return {"components": len(self.adaptation.ubm.weights)}
+
+
+@stored
+class SupervectorPass(Pass):
+    adaptation: MapAdaptation
+    classes: int
+    copies: int
+    penalty: float
+
+    def accumulate(self, batch: Batch) -> Vectors:
+        return Vectors((self.adaptation.vectors(batch.clips()),), (batch.labels,))
+
+    def estimate(self, stats: Vectors) -> SupervectorRidge:
+        vectors, labels = np.concatenate(stats.blocks), np.concatenate(stats.labels)
+        return SupervectorRidge(
+            self.adaptation, balanced_ridge(vectors, labels, self.classes, self.copies, self.penalty)
+        )
 
 
 @stored
@@ -66,12 +80,9 @@ class Supervector(Model):
     def __post_init__(self) -> None:
         self.require_positive("components", "passes", "relevance_factor", "penalty")
 
-    def needs(self) -> tuple[Part, ...]:
+    def needs(self) -> tuple[Trainer, ...]:
         return (Ubm(self.components, self.passes, UBM_CLIPS_PER_CLASS),)
 
-    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> SupervectorRidge:
-        adaptation = SupervectorPass(needed[0].models[0], self.relevance_factor)
-        found = clips.total(adaptation)
-        vectors, labels = np.concatenate(found.blocks), np.concatenate(found.labels)
-        del found  # On a large corpus, the blocks are half of this job's memory.
-        return SupervectorRidge(adaptation, balanced_ridge(vectors, labels, clips, self.penalty))
+    def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> SupervectorPass:
+        adaptation = MapAdaptation(needed[0].models[0], self.relevance_factor)
+        return SupervectorPass(adaptation, clips.classes, int(clips.copies.max()) + 1, self.penalty)

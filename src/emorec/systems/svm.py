@@ -10,11 +10,12 @@ from emorec.models.logistic import balancing_weights
 from emorec.models.scaling import Scaler, fit_scaler
 from emorec.models.svm import PairwiseSvm, train_svm
 from emorec.stored import stored
-from emorec.systems.base import Classifier, Model, Part, TrainingClips
+from emorec.systems.base import Classifier, Model, Trainer, TrainingClips
 
 
 @stored
-class Selection(Part):
+class Selection(Trainer):
+    name = "selection"
     stage = 5
     whole_corpus: bool
 
@@ -49,7 +50,7 @@ class Svm(Model):
     def __post_init__(self) -> None:
         self.require_positive("cost")
 
-    def needs(self) -> tuple[Part, ...]:
+    def needs(self) -> tuple[Trainer, ...]:
         return () if self.select == "none" else (Selection(self.select == "cfs_whole_corpus"),)
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> ScaledSvm:

@@ -1,6 +1,6 @@
 """A system: what it takes in, the model that it fits, and what it is once trained.
 
-Training and prediction both get a model's input from `Inputs.assemble`, so the two cannot differ.
+Training and prediction both get a model's input from `assemble`, so the two cannot differ.
 """
 
 import dataclasses
@@ -43,24 +43,29 @@ class Inputs:
     def are_frames(self) -> bool:
         return bool(self.features) and self.features[0].yields == "frames"
 
-    def assemble(
-        self,
-        features: Sequence[Iterable[np.ndarray]],
-        scores: Sequence[np.ndarray],
-        speakers: np.ndarray,
-        warp_gmm: Gmm | None,
-    ) -> Any:
-        """A model's input, from each extracted set's array per clip and each system's (clips, classes)."""
-        if self.are_frames:
-            return features[0] if warp_gmm is None else (_unwarp(warp_gmm, x) for x in features[0])
-        if not self.features:
-            return np.stack(scores, axis=1)
-        vectors = np.empty((0, 0), np.float32)
-        for row, parts in enumerate(zip(*features, *map(centred, scores))):
-            if row == 0:
-                vectors = np.empty((len(speakers), sum(map(len, parts))), np.float32)
-            np.concatenate(parts, out=vectors[row])
-        return normalised_by_speaker(vectors, speakers) if self.speaker_norm else vectors
+
+def assemble(
+    features: Sequence[Iterable[np.ndarray]],
+    scores: Sequence[np.ndarray],
+    are_frames: bool,
+    speakers: np.ndarray | None,
+    warp_gmm: Gmm | None,
+    count: int,
+) -> Any:
+    """A model's input for `count` clips, from each set's array per clip and each system's scores.
+
+    Vectors are normalised within `speakers`, if those are given.
+    """
+    if are_frames:
+        return features[0] if warp_gmm is None else (_unwarp(warp_gmm, x) for x in features[0])
+    if not features:
+        return np.stack(scores, axis=1)
+    vectors = np.empty((0, 0), np.float32)
+    for row, parts in enumerate(zip(*features, *map(centred, scores))):
+        if row == 0:
+            vectors = np.empty((count, sum(map(len, parts))), np.float32)
+        np.concatenate(parts, out=vectors[row])
+    return vectors if speakers is None else normalised_by_speaker(vectors, speakers)
 
 
 def _unwarp(gmm: Gmm, frames: np.ndarray) -> np.ndarray:

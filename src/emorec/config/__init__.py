@@ -1,0 +1,1 @@
+"""Reading experiments and feature sets from conf/."""

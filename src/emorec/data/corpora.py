@@ -1,0 +1,109 @@
+"""Users' corpora as one list of clips: several joined, labels mapped, and some held for testing."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from emorec.errors import EmorecError
+from emorec.io.atomic import write_text
+from emorec.io.corpus import Utterance, read_corpus, read_label_map, write_corpus
+from emorec.io.corpus.joining import join
+
+log = logging.getLogger(__name__)
+
+
+def read_corpora(
+    corpora: Sequence[Path],
+    tests: Sequence[Path] = (),
+    label_map: Path | None = None,
+    allow_pipes: bool = False,
+    distinct_speakers: bool = False,
+    *,
+    evaluate: bool = True,
+) -> list[Utterance]:
+    """The same speaker id is one person, unless a `corpus` column or `distinct_speakers` says otherwise.
+
+    With `tests`, `corpora` are for training. Without `evaluate`, their splits and folds need not agree.
+    """
+    mapping = read_label_map(label_map) if label_map else {}
+    paths, tables = [*corpora, *tests], []
+    unused = set(mapping)
+    for number, path in enumerate(paths):
+        clips = read_corpus(path, allow_pipes, mapped=mapping)
+        unused -= {clip.emotion for clip in clips}
+        clips = [
+            dataclasses.replace(c, emotion=name) for c in clips if (name := mapping.get(c.emotion, c.emotion))
+        ]
+        if not clips:
+            raise EmorecError(f"{label_map}: it drops every clip of {path}")
+        tables.append(
+            _one_side(path, clips, "train" if number < len(corpora) else "test") if tests else clips
+        )
+    if unused:
+        log.warning("note: %s maps labels that no clip has: %s", label_map, ", ".join(sorted(unused)))
+    if evaluate:
+        _check_same_kind(paths, tables)
+    utterances = join(paths, tables, distinct_speakers)
+    trained = {u.emotion for u in utterances if u.split != "test"}
+    if tests and (unseen := {u.emotion for u in utterances} - trained):
+        raise EmorecError(unknown_classes(unseen, trained))
+    return utterances
+
+
+def unknown_classes(unseen: set[str], trained: set[str]) -> str:
+    return (
+        f"the test clips have classes that training lacks: {', '.join(sorted(unseen))}. Training has: "
+        f"{', '.join(sorted(trained))}. Rename or drop them with --label-map (columns from,to)."
+    )
+
+
+def _one_side(path: Path, clips: list[Utterance], side: str) -> list[Utterance]:
+    """A corpus that marks its own test rows gives those to a test, and never to training."""
+    kept = clips
+    if any(clip.split == "test" for clip in clips):
+        kept = [clip for clip in clips if (clip.split or "train") == side]
+    if not kept:
+        raise EmorecError(
+            f"{path}: every row is marked test, so it cannot be trained on; give it after --test"
+        )
+    if len(kept) < len(clips):
+        marks = "marked test are not trained on" if side == "train" else "marked for training are not tested"
+        log.warning("note: %s: the %d rows %s", path, len(clips) - len(kept), marks)
+    return [dataclasses.replace(clip, fold=None, split=side) for clip in kept]
+
+
+def _check_same_kind(paths: Sequence[Path], tables: Sequence[Sequence[Utterance]]) -> None:
+    kinds: dict[str, Path] = {}
+    for path, clips in zip(paths, tables):
+        has = [f"a {name} column" for name in ("split", "fold") if any(getattr(c, name) for c in clips)]
+        kinds.setdefault(has[0] if has else "no split or fold column", path)
+    if len(kinds) > 1:
+        raise EmorecError(
+            f"{', and '.join(f'{path} has {kind}' for kind, path in kinds.items())}, so it is unclear which "
+            "clips to test. Give every table the same one of these columns, or neither, or use --test."
+        )
+
+
+def prepare_data_dir(
+    data_dir: Path,
+    corpora: Sequence[Path],
+    tests: Sequence[Path] = (),
+    label_map: Path | None = None,
+    allow_pipes: bool = False,
+    distinct_speakers: bool = False,
+    *,
+    evaluate: bool = True,
+) -> None:
+    paths = [*corpora, *tests]
+    if data_dir.exists() and any(path.exists() and path.samefile(data_dir) for path in paths):
+        if len(paths) > 1 or label_map:
+            raise EmorecError(f"{data_dir} is an input, and would be overwritten: give another --work")
+        return
+    clips = read_corpora(corpora, tests, label_map, allow_pipes, distinct_speakers, evaluate=evaluate)
+    write_corpus(clips, data_dir)
+    protocol = corpora[0] / "protocol"
+    if len(paths) == 1 and protocol.is_file():
+        write_text(data_dir / "protocol", protocol.read_text())
+    else:
+        (data_dir / "protocol").unlink(missing_ok=True)

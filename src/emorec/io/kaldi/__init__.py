@@ -1,0 +1,1 @@
+"""Kaldi's data directories. Its archives and GMMs are `io.archives` and `io.kaldi_gmm`."""
