@@ -11,7 +11,7 @@ from emorec.config.options import read_feature_set
 from emorec.data.export import export_features
 from emorec.errors import EmorecError
 from emorec.io.console import friendly_errors
-from emorec.io.corpus import read_corpus
+from emorec.io.corpus import Reading, read_corpus
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
@@ -28,6 +28,9 @@ parser.add_argument("output", type=Path)
 args = parser.parse_args()
 
 with friendly_errors():
-    feature_set, clips = read_feature_set(args.features), read_corpus(args.corpus, args.allow_pipes)
+    feature_set, clips = (
+        read_feature_set(args.features),
+        read_corpus(args.corpus, Reading(allow_pipes=args.allow_pipes)),
+    )
     if problems := export_features(feature_set, clips, args.output, args.sample_rate, args.vad, args.csv):
         raise EmorecError("\n".join([f"{len(problems)} clips are left out of {args.output}:", *problems]))

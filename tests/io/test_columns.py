@@ -6,7 +6,7 @@ import soundfile
 
 from emorec.errors import EmorecError
 from emorec.io.audio import read_audio
-from emorec.io.corpus import read_corpus, write_corpus
+from emorec.io.corpus import Reading, read_corpus, write_corpus
 from emorec.io.kaldi.checks import validate
 from emorec.io.kaldi.datadir import combine
 
@@ -63,7 +63,7 @@ def test_channels_in_a_kaldi_directory(corpus, tmp_path, tables):
     soundfile.write(files[2], np.full(8000, RIGHT), 8000)
     for name, text in (tables | {"utt2spk": "u s\nv t", "utt2emo": "u sad\nv glad"}).items():
         (tmp_path / name).write_text(text.format(*files))
-    assert heard(read_corpus(tmp_path, allow_pipes=True)) == [[LEFT], [RIGHT]]
+    assert heard(read_corpus(tmp_path, Reading(allow_pipes=True))) == [[LEFT], [RIGHT]]
 
 
 @pytest.mark.parametrize(

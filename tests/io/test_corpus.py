@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from emorec.errors import EmorecError
 from emorec.io.audio import Source
-from emorec.io.corpus import Utterance, read_corpus, read_label_map, utterance_id, write_corpus
+from emorec.io.corpus import Reading, Utterance, read_corpus, read_label_map, utterance_id, write_corpus
 from emorec.io.kaldi.checks import validate
 from emorec.io.kaldi.datadir import combine, is_key
 
@@ -310,16 +310,18 @@ def test_a_command_needs_allow_pipes(tmp_path):
     kaldi_dir(tmp_path, wav_scp="s-u cat a | cat |\n", utt2spk="s-u s\n", utt2emo="s-u sad\n")
     with pytest.raises(EmorecError, match=r"wav\.scp line 1: .*--allow-pipes"):
         read_corpus(tmp_path)
-    clips = read_corpus(tmp_path, allow_pipes=True)
+    clips = read_corpus(tmp_path, Reading(allow_pipes=True))
     assert clips[0].source == Source("cat a | cat", pipe=True)
     write_corpus(clips, tmp_path / "copy")
-    assert read_corpus(tmp_path / "copy", allow_pipes=True) == clips
+    assert read_corpus(tmp_path / "copy", Reading(allow_pipes=True)) == clips
 
 
 def test_a_tables_path_never_becomes_a_command(corpus, tmp_path):
     touch(tmp_path, "echo x |")
     write_corpus(corpus("file,emotion", "echo x |,sad"), tmp_path / "data")
-    assert read_corpus(tmp_path / "data", allow_pipes=True)[0].source == Source(str(tmp_path / "echo x |"))
+    assert read_corpus(tmp_path / "data", Reading(allow_pipes=True))[0].source == Source(
+        str(tmp_path / "echo x |")
+    )
 
 
 def test_a_label_map(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from emorec.data.corpora import prepare_data_dir
 from emorec.errors import EmorecError
-from emorec.io.corpus import class_name, read_corpus, read_label_map
+from emorec.io.corpus import Reading, class_name, read_corpus, read_label_map
 from emorec.io.tables import CsvWriter
 
 
@@ -67,7 +67,7 @@ def test_doubtful_labels_stop_the_run_until_they_are_mapped(corpus, tmp_path, go
         read_corpus(path)
     dropped, *kept = doubtful
     rows = [("from", "to"), (dropped, ""), *zip(kept, ["renamed", *kept[1:]])]
-    prepare_data_dir(tmp_path / "data", [path], label_map=write_csv(tmp_path / "map.csv", rows))
+    prepare_data_dir(tmp_path / "data", [path], (), Reading(label_map=write_csv(tmp_path / "map.csv", rows)))
     expected = {class_name(label) for label in good + [to for _, to in rows[2:]]}
     assert {clip.emotion for clip in read_corpus(tmp_path / "data")} == expected
 

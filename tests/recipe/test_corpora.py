@@ -5,7 +5,7 @@ import pytest
 from emorec.data.corpora import prepare_data_dir, read_corpora
 from emorec.errors import EmorecError
 from emorec.io.audio import Source
-from emorec.io.corpus import Utterance, read_corpus, utterance_id, write_corpus
+from emorec.io.corpus import Reading, Utterance, read_corpus, utterance_id, write_corpus
 from emorec.io.corpus.speakers import check_all_known
 from emorec.io.kaldi.checks import validate
 
@@ -29,10 +29,10 @@ def table(tmp_path):
 def joined(tmp_path):
     def read(corpora, tests=(), **options):
         """The clips in the order of their files, after a trip through a valid data directory."""
-        prepare_data_dir(tmp_path / "data", corpora, tests, **options)
+        prepare_data_dir(tmp_path / "data", corpora, tests, Reading(**options))
         validate(tmp_path / "data")
         clips = read_corpus(tmp_path / "data")
-        assert set(clips) == set(read_corpora(corpora, tests, **options))
+        assert set(clips) == set(read_corpora(corpora, tests, Reading(**options)))
         assert set(clips) == set(read_corpora([tmp_path / "data"]))
         return sorted(clips, key=lambda clip: clip.source.location)
 

@@ -19,6 +19,7 @@ from emorec.io.atomic import claim
 from emorec.io.audio import read_audio
 from emorec.io.corpus import Utterance
 from emorec.io.progress import progress
+from emorec.io.reading import Reading
 from emorec.recipe import previous, workdir
 from emorec.recognizer.model_file import Features
 from emorec.recognizer.recognizer import Recognizer
@@ -44,9 +45,9 @@ def evaluate_model(
             stack.enter_context(workdir.locked(folder.parents[1]))
             claim(folder)
             stack.enter_context(previous.retired_on_failure(folder))
-        mapping = Path(label_map) if label_map else None
-        clips = read_corpora(as_paths(corpus), (), mapping, allow_pipes, distinct_speakers)
-        clips = [clip for clip in clips if clip.split == "test"] or clips
+        reading = Reading(label_map=label_map, allow_pipes=allow_pipes, distinct_speakers=distinct_speakers)
+        clips = read_corpora(as_paths(corpus), (), reading)
+        clips[:] = [clip for clip in clips if clip.split == "test"] or clips
         results = _scored(
             recognizer, clips, speaker_norm, drop_duplicates, distinct_speakers, allow_shared_speakers
         )

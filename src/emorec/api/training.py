@@ -14,6 +14,7 @@ from emorec.config.files import Layout
 from emorec.data.corpora import prepare_data_dir
 from emorec.errors import EmorecError
 from emorec.evaluation.results import Results
+from emorec.io.reading import Reading
 from emorec.recipe import previous, stages, workdir
 from emorec.recipe.outcome import exported
 from emorec.recipe.plan import Plan
@@ -76,9 +77,12 @@ def _trained(
             raise EmorecError(
                 "the final system takes scores or features from a file, so it cannot label new clips"
             )
-        mapping = Path(label_map) if label_map else None
-        options = (settings.allow_pipes, settings.distinct_speakers)
-        prepare_data_dir(data, as_paths(corpus), as_paths(test), mapping, *options, evaluate=evaluate)
+        reading = Reading(
+            label_map=label_map,
+            allow_pipes=settings.allow_pipes,
+            distinct_speakers=settings.distinct_speakers,
+        )
+        prepare_data_dir(data, as_paths(corpus), as_paths(test), reading, evaluate=evaluate)
         stages.validate_data(data, feats, jobs, settings.drop_duplicates, settings.allow_pipes)
         stages.make_folds(feats, exp, evaluate, settings.allow_shared_speakers, settings.drop_duplicates)
         plan = stages.read_plan(experiment, feats, exp)

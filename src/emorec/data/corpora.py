@@ -7,8 +7,10 @@ from pathlib import Path
 
 from emorec.errors import EmorecError
 from emorec.io.atomic import write_text
-from emorec.io.corpus import Utterance, read_corpus, read_label_map, write_corpus
+from emorec.io.corpus import Clips, Utterance, read_corpus, read_label_map, write_corpus
 from emorec.io.corpus.joining import join
+from emorec.io.corpus.ratings import relabelled
+from emorec.io.reading import PLAIN, Reading
 
 log = logging.getLogger(__name__)
 
@@ -16,25 +18,23 @@ log = logging.getLogger(__name__)
 def read_corpora(
     corpora: Sequence[Path],
     tests: Sequence[Path] = (),
-    label_map: Path | None = None,
-    allow_pipes: bool = False,
-    distinct_speakers: bool = False,
+    reading: Reading = PLAIN,
     *,
     evaluate: bool = True,
-) -> list[Utterance]:
+) -> Clips:
     """The same speaker id is one person, unless a `corpus` column or `distinct_speakers` says otherwise.
 
     With `tests`, `corpora` are for training. Without `evaluate`, their splits and folds need not agree.
     """
+    label_map, skipped = reading.label_map, []
     mapping = read_label_map(label_map) if label_map else {}
     paths, tables = [*corpora, *tests], []
     unused = set(mapping)
     for number, path in enumerate(paths):
-        clips = read_corpus(path, allow_pipes, mapped=mapping)
-        unused -= {clip.emotion for clip in clips}
-        clips = [
-            dataclasses.replace(c, emotion=name) for c in clips if (name := mapping.get(c.emotion, c.emotion))
-        ]
+        found = read_corpus(path, reading)
+        skipped += found.skipped
+        unused -= {name for clip in found for name in (clip.emotion, *dict(clip.votes))}
+        clips = list(filter(None, (relabelled(clip, mapping) for clip in found))) if mapping else found
         if not clips:
             raise EmorecError(f"{label_map}: it drops every clip of {path}")
         tables.append(
@@ -44,11 +44,11 @@ def read_corpora(
         log.warning("note: %s maps labels that no clip has: %s", label_map, ", ".join(sorted(unused)))
     if evaluate:
         _check_same_kind(paths, tables)
-    utterances = join(paths, tables, distinct_speakers)
-    trained = {u.emotion for u in utterances if u.split != "test"}
-    if tests and (unseen := {u.emotion for u in utterances} - trained):
+    utterances = join(paths, tables, reading.distinct_speakers)
+    trained = {name for u in utterances if u.split != "test" for name in (u.emotion, *dict(u.votes))} - {""}
+    if tests and not reading.targets and (unseen := {u.emotion for u in utterances} - trained - {""}):
         raise EmorecError(unknown_classes(unseen, trained))
-    return utterances
+    return Clips(utterances, skipped)
 
 
 def unknown_classes(unseen: set[str], trained: set[str]) -> str:
@@ -89,19 +89,21 @@ def prepare_data_dir(
     data_dir: Path,
     corpora: Sequence[Path],
     tests: Sequence[Path] = (),
-    label_map: Path | None = None,
-    allow_pipes: bool = False,
-    distinct_speakers: bool = False,
+    reading: Reading = PLAIN,
     *,
     evaluate: bool = True,
 ) -> None:
     paths = [*corpora, *tests]
     if data_dir.exists() and any(path.exists() and path.samefile(data_dir) for path in paths):
-        if len(paths) > 1 or label_map:
+        if len(paths) > 1 or reading.label_map:
             raise EmorecError(f"{data_dir} is an input, and would be overwritten: give another --work")
         return
-    clips = read_corpora(corpora, tests, label_map, allow_pipes, distinct_speakers, evaluate=evaluate)
+    clips = read_corpora(corpora, tests, reading, evaluate=evaluate)
     write_corpus(clips, data_dir)
+    if clips.skipped:
+        write_text(data_dir / "skipped", "".join(f"{line}\n" for line in clips.skipped))
+    else:
+        (data_dir / "skipped").unlink(missing_ok=True)
     protocol = corpora[0] / "protocol"
     if len(paths) == 1 and protocol.is_file():
         write_text(data_dir / "protocol", protocol.read_text())

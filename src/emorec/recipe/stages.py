@@ -19,7 +19,7 @@ from emorec.evaluation.report import write_report
 from emorec.evaluation.results import Results, write_csv, write_tables
 from emorec.io import hdf5
 from emorec.io.atomic import claim, write_bytes, write_text
-from emorec.io.corpus import read_corpus
+from emorec.io.corpus import Reading, read_corpus
 from emorec.jobs.dispatch import Jobs
 from emorec.recipe import previous, stamps
 from emorec.recipe.making import Call, Maker
@@ -40,7 +40,7 @@ def validate_data(data: Path, feats: Path, jobs: Jobs, drop_duplicates: bool, al
     if not data.is_dir():
         present = ", ".join(sorted(path.name for path in data.parent.glob("*/"))) or "none"
         raise EmorecError(f"{data} is missing: prepare it, or give --data another (there are: {present})")
-    clips, folder = read_corpus(data, allow_pipes), feats / "audio"
+    clips, folder = read_corpus(data, Reading(allow_pipes=allow_pipes)), feats / "audio"
     claim(feats)
     blocks = write_blocks(
         folder, clips, (source_state(u.source) for u in clips), [1 / CLIPS_PER_BLOCK] * len(clips)

@@ -1,7 +1,6 @@
 """Labelled clips from a table, a folder per class, or a Kaldi data directory."""
 
 from collections import Counter
-from collections.abc import Collection
 from pathlib import Path
 
 from emorec.errors import EmorecError
@@ -11,34 +10,42 @@ from emorec.io.corpus.kaldi import MARKER, read_kaldi_corpus, write_corpus
 from emorec.io.corpus.labels import check_labels
 from emorec.io.corpus.splits import sides
 from emorec.io.corpus.table import read_corpus_table
-from emorec.io.corpus.utterance import Utterance, class_name, utterance_id
+from emorec.io.corpus.utterance import Clips, Utterance, class_name, utterance_id
 from emorec.io.kaldi.datadir import byte_order
 from emorec.io.problems import Problems
+from emorec.io.reading import PLAIN, Reading
 from emorec.io.tables import read_table
 
-__all__ = ["Utterance", "class_name", "read_corpus", "read_label_map", "utterance_id", "write_corpus"]
+__all__ = [
+    "Clips",
+    "Reading",
+    "Utterance",
+    "class_name",
+    "read_corpus",
+    "read_label_map",
+    "utterance_id",
+    "write_corpus",
+]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
-def read_corpus(path: Path, allow_pipes: bool = False, *, mapped: Collection[str] = ()) -> list[Utterance]:
-    """The corpus, sorted by id. A command in wav.scp is an error unless `allow_pipes` is set.
-
-    So is a label that does not look like a class, unless it is among those `mapped` by a label map.
-    """
+def read_corpus(path: Path, reading: Reading = PLAIN) -> Clips:
+    """The corpus, sorted by id. Labels that the label map names are accepted, and not yet renamed."""
+    mapped = read_label_map(reading.label_map) if reading.label_map else {}
     is_kaldi = any((path / name).exists() for name in ("wav.scp", "utt2spk", "utt2emo", MARKER))
     if not path.is_dir():
-        utterances = read_corpus_table(path)
+        utterances = read_corpus_table(path, reading)
     elif is_kaldi:
-        utterances = read_kaldi_corpus(path, allow_pipes)
+        utterances = read_kaldi_corpus(path, reading)
     else:
         utterances = _read_class_folders(path.resolve())
     if not utterances:
         raise EmorecError(f"{path}: it lists no clips")
     utterances.sort(key=lambda utterance: byte_order(utterance.id))
-    if not (path / MARKER).exists():  # Its labels were accepted when it was written.
+    if not (reading.targets or (path / MARKER).exists()):  # Its labels were accepted when it was written.
         check_labels(path, utterances, mapped, are_folders=path.is_dir() and not is_kaldi)
-    return utterances
+    return Clips(utterances)
 
 
 def _read_class_folders(folder: Path) -> list[Utterance]:

@@ -12,12 +12,14 @@ from pathlib import Path
 from emorec.errors import EmorecError
 from emorec.io.audio import Source, header_seconds
 from emorec.io.corpus.channels import SIDES, read_channels
+from emorec.io.corpus.ratings import majority, number, tallied
 from emorec.io.corpus.speakers import without_placeholders
 from emorec.io.corpus.splits import sides
 from emorec.io.corpus.utterance import Utterance, class_name, escape, unescape, utterance_id
 from emorec.io.kaldi.checks import check_tables
 from emorec.io.kaldi.datadir import NO_VALUE, DataDir, byte_order, is_key
 from emorec.io.problems import Problems
+from emorec.io.reading import Reading
 
 MARKER = ".emorec-corpus"
 LINKS = ".emorec-links"
@@ -26,13 +28,28 @@ FIELDS = {"utt2emo": "emotion", "utt2fold": "fold", "utt2split": "split", "utt2c
 MISREAD_PATH = re.compile(r"[|\x00-\x1f]|(:\d+|\]|\s)$")
 
 
-def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
+def read_kaldi_corpus(path: Path, reading: Reading) -> list[Utterance]:
     problems = Problems(path)
     data = DataDir.read(path, problems)
     # Features are computed afresh, so whatever else the directory holds need not be in order.
-    used = ("utt2spk", *FIELDS, "utt2gender", "utt2to_end", "utt2channel", "spk2gender")
+    numbers = [f"utt2{name}" for name in reading.targets]
+    used = (
+        "utt2spk",
+        *FIELDS,
+        *numbers,
+        "utt2votes",
+        "utt2gender",
+        "utt2to_end",
+        "utt2channel",
+        "spk2gender",
+    )
     tables = {name: table for name, table in data.tables.items() if name in (*used, "wav.scp", "segments")}
-    check_tables(DataDir(tables, data.lines), problems, required=("utt2emo", "wav.scp"))
+    labels = numbers or ["utt2votes" if "utt2votes" in tables else "utt2emo"]
+    check_tables(DataDir(tables, data.lines), problems, required=(*labels, "wav.scp"))
+    for name in numbers:
+        for key, value in tables.get(name, {}).items():
+            if number(value) is None:
+                problems.add(f"{key!r} has {value!r}, and needs a number", data.lines[name][key], name)
     side = sides(set(tables.get("utt2split", {}).values()))
     for key, split in tables.get("utt2split", {}).items():
         if split != NO_VALUE and split not in side:
@@ -40,7 +57,7 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
     locations = {}
     for key, value in tables.get("wav.scp", {}).items():
         locations[key] = location, pipe = _location(value)
-        if pipe and not allow_pipes:
+        if pipe and not reading.allow_pipes:
             message = f"{value!r} is a command; if you trust it, pass --allow-pipes"
             problems.add(message, data.lines["wav.scp"][key], "wav.scp")
         elif not pipe and not os.path.isfile(location):  # noqa: PTH113 (Path's version can raise)
@@ -67,7 +84,9 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
         )
         to_end = float(end) == -1 or field("utt2to_end", key) == "true"
         location, pipe = locations[recording]
-        emotion = field("utt2emo", key) or ""
+        pairs = (vote.partition(":") for vote in tables.get("utt2votes", {}).get(key, "").split())
+        votes = tallied((unescape(name), float(share or 1)) for name, _, share in pairs if name != NO_VALUE)
+        emotion = field("utt2emo", key) or majority(votes) * ("utt2emo" not in tables)
         utterances.append(
             Utterance(
                 id=key,
@@ -80,6 +99,8 @@ def read_kaldi_corpus(path: Path, allow_pipes: bool) -> list[Utterance]:
                 fold=field("utt2fold", key),
                 split=side.get(field("utt2split", key) or ""),
                 corpus=field("utt2corpus", key),
+                votes=votes,
+                values=tuple((name, number(tables[f"utt2{name}"][key]) or 0.0) for name in reading.targets),
             )
         )
     utterances = utterances if is_ours else without_placeholders(utterances)
@@ -137,6 +158,14 @@ def write_corpus(utterances: Iterable[Utterance], data_dir: Path) -> None:
     for name, field in FIELDS.items():
         if any(getattr(clip, field) for clip in clips):
             tables[name] = {clip.id: escape(getattr(clip, field) or "", "-") or NO_VALUE for clip in clips}
+    if any(clip.votes for clip in clips):
+        tables["utt2votes"] = {
+            clip.id: " ".join(f"{escape(name, '-')}:{share}".removesuffix(".0") for name, share in clip.votes)
+            or NO_VALUE
+            for clip in clips
+        }
+    for name in {name for clip in clips for name, _ in clip.values}:
+        tables[f"utt2{name}"] = {clip.id: str(dict(clip.values).get(name, NO_VALUE)) for clip in clips}
     if any(clip.source.channel for clip in clips):  # Kaldi's validator refuses a fifth field in segments.
         tables["utt2channel"] = {clip.id: str(clip.source.channel or NO_VALUE) for clip in clips}
     genders = {speakers[clip.id]: clip.gender or NO_VALUE for clip in clips}

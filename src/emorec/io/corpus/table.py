@@ -14,6 +14,7 @@ from emorec.io.corpus.splits import sides, split_column
 from emorec.io.corpus.times import read_spans
 from emorec.io.corpus.utterance import GENDERS, Utterance, class_name, utterance_id
 from emorec.io.problems import Problems
+from emorec.io.reading import Reading
 from emorec.io.tables import Row, header_key, read_table
 
 SYNONYMS = {
@@ -51,15 +52,15 @@ SYNONYMS = {
 MAYBE_CHANNEL = re.compile(r".*(channel|side|track)(id|idx|num)?")
 
 
-def read_corpus_table(path: Path) -> list[Utterance]:
+def read_corpus_table(path: Path, reading: Reading) -> list[Utterance]:
     problems = Problems(path)
-    rows = read_table(path, ("file", "emotion"), SYNONYMS, problems)
+    rows = read_table(path, ("file", *(reading.targets or ["emotion"])), SYNONYMS, problems)
     if not rows:
         problems.raise_if_any()
         return []
     # A template's optional columns are often left in, and empty.
     columns = {name: name for name in ("speaker", "fold", "corpus") if any(row.get(name) for row in rows)}
-    columns |= {"file": "file", "emotion": "emotion"}
+    columns |= {name: name for name in ("file", *(reading.targets or ["emotion"]))}
     if split := split_column(rows, problems):
         columns.pop(split, None)  # A `fold` or `corpus` of train and test.
         columns["split"] = split
@@ -96,6 +97,7 @@ def read_corpus_table(path: Path) -> list[Utterance]:
             class_name(cells["fold"]) or None,
             side.get(cells["split"]),
             class_name(cells["corpus"]) or None,
+            values=tuple((name, float(cells[name] or 0)) for name in reading.targets),
         )
         line, earlier = clips.setdefault(source, (row.line, clip))
         for field in ("emotion", "speaker", "gender", "fold", "split", "corpus"):

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from emorec.io.audio import Source
 from emorec.stored import stored
 
+Votes = tuple[tuple[str, float], ...]
 NO_SPEAKER = "clip@"  # Starts the id of a clip that has no speaker.
 GENDERS = {"m": "m", "male": "m", "man": "m", "f": "f", "female": "f", "woman": "f"}
 PLACEHOLDER = re.compile(
@@ -20,12 +22,22 @@ PLACEHOLDER = re.compile(
 class Utterance:
     id: str  # A Kaldi key.
     source: Source
-    emotion: str
+    emotion: str  # Empty where the votes are tied, or a clip has only numbers.
     speaker: str | None = None  # As the user wrote it; None where the corpus has no speaker ids.
     gender: str | None = None  # "m" or "f".
     fold: str | None = None  # The fold in which it is tested.
     split: str | None = None  # "train" or "test".
     corpus: str | None = None  # From a `corpus` column, or the name of its table among several.
+    votes: Votes = ()  # Each class's count or score, sorted by class.
+    values: tuple[tuple[str, float], ...] = ()  # Each target's number, in the order asked for.
+
+
+class Clips(list[Utterance]):
+    """A corpus, and a line with the place and the cause for each row that was left out of it."""
+
+    def __init__(self, clips: Iterable[Utterance] = (), skipped: Iterable[str] = ()) -> None:
+        super().__init__(clips)
+        self.skipped = list(skipped)
 
 
 def utterance_id(speaker: str | None, name: str) -> str:
