@@ -18,10 +18,12 @@ help_message="Usage: run.sh [options]
   --nj N              parallel jobs (default: one per core, up to 8)
   --cmd RUNNER        how to run them (default: see cmd.sh)
   --shards N          run each EM pass as N jobs (default: only for large corpora)
-  --label-map TABLE, --speaker-norm, --drop-duplicates, --allow-shared-speakers, --allow-pipes
+  --target NAMES, --label-map TABLE, --audio-dir DIR, --pattern PATTERN, --column 'ROLE=NAME;...',
+  --skip-bad, --speaker-norm, --drop-duplicates, --allow-shared-speakers, --allow-pipes
                       as in \`emorec evaluate --help\`
   --partial-corpus    accept a corpus whose counts differ from the published ones"
-recipe=$root corpus='' label_map='' experiment=default data='' work='' stage=0 stop_stage=8 nj=0 cmd='' shards=0
+recipe=$root corpus='' experiment=default data='' work='' stage=0 stop_stage=8 nj=0 cmd='' shards=0
+target='' label_map='' audio_dir='' pattern='' column='' skip_bad=false
 speaker_norm=false drop_duplicates=false allow_shared_speakers=false allow_pipes=false partial_corpus=false
 # shellcheck source=utils/parse_options.sh
 . "$root/utils/parse_options.sh"
@@ -52,7 +54,13 @@ jobs=("--nj=$nj" "--cmd=${cmd:-$train_cmd}" "--shards=$shards" "--submit-from=$w
 systems=("--conf=$recipe/conf") reading=() validating=() folding=()
 ! $speaker_norm || systems+=(--speaker-norm)
 ! $allow_pipes || reading+=(--allow-pipes) validating+=(--allow-pipes)
+! $skip_bad || reading+=(--skip-bad)
+[ -z "$target" ] || reading+=("--target=$target") validating+=("--target=$target")
 [ -z "$label_map" ] || reading+=("--label-map=$label_map")
+[ -z "$audio_dir" ] || reading+=("--audio-dir=$audio_dir")
+[ -z "$pattern" ] || reading+=("--pattern=$pattern")
+IFS=';' read -r -a columns <<<"$column"
+reading+=("${columns[@]/#/--column=}")
 ! $drop_duplicates || validating+=(--drop-duplicates) folding+=(--drop-duplicates)
 ! $allow_shared_speakers || folding+=(--allow-shared-speakers)
 

@@ -11,13 +11,13 @@ from emorec.systems.external import External
 parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
 parser.add_argument("--fold", required=True, help="its name in the table")
 parser.add_argument("table", help="with the columns fold, utt and one for each class")
-parser.add_argument("classes", type=Path)
+parser.add_argument("target", type=Path)
 parser.add_argument("list", type=Path)
 parser.add_argument("output", type=Path)
 
 
 def main(args: argparse.Namespace) -> None:
-    ids, target = read_list(args.list).ids, read_target(args.classes)
+    ids, target = read_list(args.list).ids, read_target(args.target)
     write_scores(args.output, ids, External(args.table).read(args.fold, ids, target.names), target)
 
 

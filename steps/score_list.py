@@ -23,7 +23,7 @@ parser.add_argument("output", type=Path)
 def main(args: argparse.Namespace) -> None:
     catalogue.import_modules(args.module)
     model, ids = hdf5.load(args.model), read_list(args.list).ids
-    inputs = ModelInput.given_in(args).clips(args.list).read(np.arange(len(ids)))
+    inputs = ModelInput.given_in(args).reader(args.list, model.target)(np.arange(len(ids)))
     write_scores(args.output, ids, model.fit.score(inputs, len(ids)), model.target)
     log.info("%d clips", len(ids))
 

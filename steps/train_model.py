@@ -25,14 +25,14 @@ parser.add_argument(
     "--from", dest="needed", type=Path, action="append", default=[], metavar="FILE", help="what it builds on"
 )
 parser.add_argument(
-    "--classes", type=Path, metavar="FILE", help="the corpus's, one a line (default: the list's)"
+    "--target", type=Path, metavar="FILE", help="as lists/target (default: the list's classes)"
 )
 parser.add_argument(
     "--first-pass", action="store_true", help="stop there, and leave it to accumulate_stats.py"
 )
 parser.add_argument("--module", action="append", default=[], help="a .py file or module of your own")
 ModelInput.add_to(parser)
-parser.add_argument("list", type=Path, help="lines of `utterance speaker corpus class`")
+parser.add_argument("list", type=Path, help="lines of `utterance speaker corpus label`")
 parser.add_argument("output", type=Path)
 parser.set_defaults(options={})
 
@@ -43,9 +43,7 @@ def main(args: argparse.Namespace) -> None:
     if len(args.needed) < len(trainer.needs()):
         parser.error(f"{args.model} needs --from for each of: {', '.join(t.name for t in trainer.needs())}")
     target = (
-        read_target(args.classes)
-        if args.classes
-        else Classes(tuple(sorted(set(read_list(args.list).labels))))
+        read_target(args.target) if args.target else Classes(tuple(sorted(set(read_list(args.list).labels))))
     )
     clips = ModelInput.given_in(args).held(args.list, target)
     if args.needed:  # So that one log shows every pass behind the model.
@@ -58,7 +56,7 @@ def main(args: argparse.Namespace) -> None:
         clips.classes,
     )
     needed = [hdf5.load(path) for path in args.needed]
-    hdf5.save(args.output, (begin if args.first_pass else train)(trainer, clips, target, needed))
+    hdf5.save(args.output, (begin if args.first_pass else train)(trainer, clips, needed))
 
 
 if __name__ == "__main__":

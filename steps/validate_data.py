@@ -5,10 +5,15 @@ The recordings are read in blocks by inspect_audio.py, and only again once they 
 """
 
 from emorec.io.console import friendly_errors
+from emorec.io.reading import Reading
 from emorec.recipe.arguments import jobs_of, stage_parser
 from emorec.recipe.stages import validate_data
 
-args = stage_parser(__doc__, "data feats", "jobs drop_duplicates allow_pipes").parse_args()
+parser = stage_parser(__doc__, "data feats", "jobs drop_duplicates")
+Reading.add_to(parser, only=("targets", "allow_pipes"))
+args = parser.parse_args()
 
 with friendly_errors():
-    validate_data(args.data, args.feats, jobs_of(args), args.drop_duplicates, args.allow_pipes)
+    validate_data(
+        args.data, args.feats, jobs_of(args), args.drop_duplicates, Reading(**Reading.given_in(args))
+    )

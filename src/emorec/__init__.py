@@ -14,7 +14,7 @@ from emorec.errors import AudioError, EmorecError, NoSpeechError
 from emorec.version import VERSION
 
 if TYPE_CHECKING:
-    from emorec.api.estimators import EmotionClassifier, FeatureExtractor
+    from emorec.api.estimators import EmotionClassifier, EmotionRegressor, FeatureExtractor
     from emorec.api.features import extract
     from emorec.api.scoring import evaluate_model
     from emorec.api.training import evaluate, train
@@ -25,6 +25,7 @@ __all__ = [
     "AudioError",
     "EmorecError",
     "EmotionClassifier",
+    "EmotionRegressor",
     "FeatureExtractor",
     "NoSpeechError",
     "Prediction",
@@ -36,7 +37,7 @@ __all__ = [
     "train",
 ]
 _MODULES = {
-    "api.estimators": ("EmotionClassifier", "FeatureExtractor"),
+    "api.estimators": ("EmotionClassifier", "EmotionRegressor", "FeatureExtractor"),
     "api.features": ("extract",),
     "api.scoring": ("evaluate_model",),
     "api.training": ("evaluate", "train"),

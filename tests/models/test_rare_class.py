@@ -5,7 +5,7 @@ import pytest
 
 from emorec.models.logistic import balancing_weights, train_fusion
 from emorec.models.ridge import train_ridge
-from emorec.systems.system import assemble, log_posteriors
+from emorec.systems.system import assemble
 from emorec.systems.targets import Classes
 
 RARE = 3
@@ -32,7 +32,7 @@ def recall(scores):
 def test_calibration_keeps_its_recall():
     scores = scores_of(TESTED, 1)
     assert recall(
-        log_posteriors(scores, Classes(()).choose([held_out(0)], LABELS)[0].calibration)
+        Classes(()).outputs(scores, Classes(()).choose([held_out(0)], LABELS)[0].calibration)
     ) == pytest.approx(recall(scores), abs=0.04)
 
 
@@ -52,7 +52,7 @@ def test_a_candidate_gains_nothing_by_never_naming_it():
 
 def test_a_stacked_model_does_not_learn_that_it_scores_lowest():
     def stacked(labels, scores, seed):
-        return assemble([scores_of(labels, seed)], [scores], False, None, None, len(labels))
+        return assemble([scores_of(labels, seed)], [scores], False, None, None, len(labels), Classes(()))
 
     costs = balancing_weights(LABELS)
     scorer = train_ridge(stacked(LABELS, held_out(0), 1), np.eye(4)[LABELS], costs, 0.5)

@@ -77,7 +77,7 @@ def test_mmi_raises_its_objective_and_keeps_variances_positive(seed):
     rng = np.random.default_rng(seed)
     gmms, labels = [random_gmm(rng, 3, 2) for _ in range(3)], np.arange(18) % 3
     clips = [sample(gmms[label], rng.integers(1, 20), rng) for label in labels]
-    batch = Batch(np.vstack(clips), np.array(list(map(len, clips))), labels, labels)
+    batch = Batch(np.vstack(clips), np.array(list(map(len, clips))), labels, labels, np.arange(18))
     state, objectives = MmiPass(tuple(gmms), np.ones(3), 1, 5), []
     while isinstance(state, MmiPass):
         stats = state.accumulate(batch)

@@ -18,6 +18,7 @@ from emorec.errors import EmorecError
 from emorec.io import hdf5
 from emorec.io.audio.demo import synthesise_clip
 from emorec.io.kaldi_gmm import read_diag_gmm
+from emorec.io.reading import Reading
 from emorec.recipe import stages, workdir
 from emorec.recipe.settings import Settings
 from emorec.systems.base import TrainingClips
@@ -242,7 +243,7 @@ def test_a_stage_whose_inputs_are_missing_names_the_one_to_run(done, asked, tabl
     jobs, plan = Settings(nj=1).jobs(tmp_path), lambda: plan_of(tmp_path, SMALL_GMMS)
     calls = [
         lambda: prepare_data_dir(data, [table]),
-        lambda: stages.validate_data(data, feats, jobs, False, False),
+        lambda: stages.validate_data(data, feats, jobs, False, Reading()),
         lambda: stages.make_folds(feats, exp, True, False, False),
         lambda: stages.make_features(plan(), jobs),
         *(lambda name=name: stages.make_stage(name, plan(), jobs) for name in stages.MODEL_STAGES),

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from emorec.api.features import extract, feature_set
 from emorec.config.options import build, one_of
 from emorec.errors import EmorecError
-from emorec.evaluation.folds import Fold, inner_parts
+from emorec.evaluation.folds import INNER_FOLDS, Fold, inner_parts
 from emorec.features.band import Band
 from emorec.systems import catalogue
 from emorec.systems.base import TrainingClips
-from emorec.systems.system import Fit, log_posteriors
-from emorec.systems.targets import Classes
+from emorec.systems.system import Fit
+from emorec.systems.targets import Classes, Numbers, Target
 from emorec.systems.training import train_with_needs
 
 
@@ -63,53 +63,38 @@ def _clips_of(X: Any) -> Any:
     return table
 
 
-class EmotionClassifier(ClassifierMixin, BaseEstimator):
-    """Any model that takes features, by its name and options in an experiment.
+class _Estimator(BaseEstimator):
+    """Trains, scores and calibrates by the very calls that the recipe's steps make, on arrays in memory."""
 
-    X is (clips, D) for a vector model, or a list of (T, D) arrays for a frame model. Probabilities are
-    calibrated on inner folds; with `calibrate=False` they are not, and fitting is about three times as fast.
-    """
+    model: str
+    options: dict[str, Any] | None
 
-    def __init__(
-        self, model: str = "svm", options: dict[str, Any] | None = None, calibrate: bool = True
+    def _fit(
+        self, X: Any, target: Target, labels: np.ndarray, speakers: Sequence[Any] | None, calibrate: bool
     ) -> None:
-        self.model = model
-        self.options = options
-        self.calibrate = calibrate
-
-    def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> "EmotionClassifier":
         models = {name: cls for name, cls in catalogue.models().items() if cls.takes in ("frames", "vector")}
         self.model_ = build(one_of(models, self.model, "model"), self.options or {})
-        y = validate_data(self, y=y)
-        check_classification_targets(y)
-        clips, everyone = self._checked(X, reset=True), np.arange(len(y))
-        check_consistent_length(clips, y, speakers)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        clips, everyone = self._checked(X, reset=True), np.arange(len(labels))
+        check_consistent_length(clips, labels, speakers)
         voices = everyone if speakers is None else np.unique(speakers, return_inverse=True)[1]
 
-        target = Classes(tuple(map(str, self.classes_)))
-
         def fit(rows: np.ndarray) -> Fit:
-            training = TrainingClips(clips[rows].__getitem__, labels[rows], voices[rows])
-            return train_with_needs(self.model_, training, target).fit
+            return train_with_needs(
+                self.model_, TrainingClips(clips[rows].__getitem__, target, labels[rows], voices[rows])
+            ).fit
 
-        self.fit_, self.calibration_ = fit(everyone), None
-        if self.calibrate:
-            fold = Fold("", everyone, everyone[:0], inner_parts(labels, voices, everyone), Band(16000))
-            held_out = np.empty((len(labels), len(self.classes_)))
-            for train, test in fold.inner_lists():
+        self.target_, self.fit_, self.calibration_ = target, fit(everyone), None
+        if calibrate:
+            parts = inner_parts(target.strata(labels), voices, everyone)
+            held_out = np.empty((len(labels), len(target.names)))
+            for train, test in Fold("", everyone, everyone[:0], parts, Band(16000)).inner_lists():
                 held_out[test] = fit(train).score(clips[test], len(test))
             self.calibration_ = target.choose([held_out], labels)[0].calibration
-        return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "fit_")
         clips = self._checked(X, reset=False)
-        return np.exp(log_posteriors(self.fit_.score(clips, len(clips)), self.calibration_))
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        return self.target_.outputs(self.fit_.score(clips, len(clips)), self.calibration_)
 
     def _checked(self, X: Any, reset: bool) -> np.ndarray:
         """Unless `reset`, the columns must be those of `fit`, in number, name and order."""
@@ -125,3 +110,50 @@ class EmotionClassifier(ClassifierMixin, BaseEstimator):
             named = frames if hasattr(frames, "columns") else clips[index]
             validate_data(self, named, reset=reset and index == 0, skip_check_array=True)
         return clips
+
+
+class EmotionClassifier(ClassifierMixin, _Estimator):
+    """Any model that takes features, by its name and options in an experiment.
+
+    X is (clips, D) for a vector model, or a list of (T, D) arrays for a frame model. Probabilities are
+    calibrated on inner folds; with `calibrate=False` they are not, and fitting is about three times as fast.
+    """
+
+    def __init__(
+        self, model: str = "svm", options: dict[str, Any] | None = None, calibrate: bool = True
+    ) -> None:
+        self.model = model
+        self.options = options
+        self.calibrate = calibrate
+
+    def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> "EmotionClassifier":
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        self._fit(X, Classes(tuple(map(str, self.classes_))), labels, speakers, self.calibrate)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._outputs(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._outputs(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class EmotionRegressor(MultiOutputMixin, RegressorMixin, _Estimator):
+    """The same models for numbers: y is (clips,) or (clips, targets), and predictions are on its scale."""
+
+    def __init__(self, model: str = "ridge", options: dict[str, Any] | None = None) -> None:
+        self.model = model
+        self.options = options
+
+    def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> "EmotionRegressor":
+        y = validate_data(self, y=y, multi_output=True, y_numeric=True)
+        check_array(y, ensure_2d=False, ensure_min_samples=INNER_FOLDS, input_name="y")
+        labels, self.shape_ = y.reshape(len(y), -1).astype(float), y.shape[1:]
+        self._fit(X, Numbers(tuple(map(str, range(labels.shape[1])))), labels, speakers, calibrate=True)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outputs(X).reshape(-1, *self.shape_)

@@ -1,14 +1,16 @@
 """Scoring a saved model on labelled clips."""
 
 import contextlib
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from emorec.api.training import AnyPath, Paths, as_paths
+from emorec.api.training import AnyPath, Corpora, listed_corpora, reading_from
 from emorec.data.corpora import read_corpora, unknown_classes
-from emorec.data.dataset import ITEMS_SHOWN, listed
+from emorec.data.dataset import ITEMS_SHOWN, listed, skipping_note
 from emorec.data.inspection import audio_digest, describe
 from emorec.errors import AudioError, EmorecError
 from emorec.evaluation.report import write_report
@@ -29,15 +31,13 @@ TITLE = "saved_model"
 
 def evaluate_model(
     recognizer: Recognizer,
-    corpus: Paths,
+    corpus: Corpora,
     work: AnyPath | None = None,
     *,
-    label_map: AnyPath | None = None,
     speaker_norm: bool = False,
     drop_duplicates: bool = False,
-    distinct_speakers: bool = False,
     allow_shared_speakers: bool = False,
-    allow_pipes: bool = False,
+    **options: Any,
 ) -> Results:
     """Scores a trained model on labelled clips: those marked `test`, if the corpus has a split."""
     with contextlib.ExitStack() as stack:
@@ -45,11 +45,21 @@ def evaluate_model(
             stack.enter_context(workdir.locked(folder.parents[1]))
             claim(folder)
             stack.enter_context(previous.retired_on_failure(folder))
-        reading = Reading(label_map=label_map, allow_pipes=allow_pipes, distinct_speakers=distinct_speakers)
-        clips = read_corpora(as_paths(corpus), (), reading)
-        clips[:] = [clip for clip in clips if clip.split == "test"] or clips
+        target = recognizer.model.target
+        asked, options["target"] = options.get("target"), target.numbers
+        reading = reading_from(options)
+        if options:
+            raise TypeError(f"evaluate_model has no option {next(iter(options))}")
+        if asked and set(Reading(targets=asked).targets) != set(target.numbers):
+            raise EmorecError(f"--target does not fit this model, which predicts {', '.join(target.names)}")
+        found = read_corpora(listed_corpora(corpus), (), reading)
+        rated = [clip for clip in found if clip.split == "test"] or list(found)
+        clips = list(filter(target.has_truth, rated))
         results = _scored(
-            recognizer, clips, speaker_norm, drop_duplicates, distinct_speakers, allow_shared_speakers
+            recognizer, clips, speaker_norm, drop_duplicates, reading.distinct_speakers, allow_shared_speakers
+        )
+        results = dataclasses.replace(
+            results, rated=rated, notes=[*results.notes, *skipping_note(found.skipped)]
         )
         if folder:
             write_report(results, folder / "report.html")
@@ -67,7 +77,11 @@ def _scored(
     allow_shared_speakers: bool,
 ) -> Results:
     model = recognizer.model
-    if unseen := {clip.emotion for clip in clips} - set(recognizer.classes):
+    if (
+        unseen := set()
+        if model.target.numbers
+        else {clip.emotion for clip in clips} - set(recognizer.classes)
+    ):
         raise EmorecError(unknown_classes(unseen, set(recognizer.classes)))
     normalised_system = recognizer.speaker_norm_system() if speaker_norm else None
     if speaker_norm and not all(clip.speaker for clip in clips):

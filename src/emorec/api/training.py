@@ -1,4 +1,4 @@
-"""Evaluating and training on a corpus. Keyword options are those of `recipe.settings.Settings`."""
+"""Evaluating and training on a corpus. Keyword options are the commands', with `_` for `-`."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from emorec.config.files import Layout
 from emorec.data.corpora import prepare_data_dir
 from emorec.errors import EmorecError
 from emorec.evaluation.results import Results
-from emorec.io.reading import Reading
+from emorec.io.reading import FLAGS, Reading
 from emorec.recipe import previous, stages, workdir
 from emorec.recipe.outcome import exported
 from emorec.recipe.plan import Plan
@@ -22,42 +22,27 @@ from emorec.recipe.settings import Settings
 from emorec.recognizer.recognizer import Recognizer
 
 AnyPath = str | os.PathLike[str]
-Paths = AnyPath | Sequence[AnyPath]
+Corpora = AnyPath | Sequence[AnyPath] | Any  # Or a pandas DataFrame, or several.
 
 
-def evaluate(
-    corpus: Paths,
-    work: AnyPath | None = None,
-    *,
-    test: Paths = (),
-    label_map: AnyPath | None = None,
-    **options: Any,
-) -> Results:
+def evaluate(corpus: Corpora, work: AnyPath | None = None, *, test: Corpora = (), **options: Any) -> Results:
     """Runs an experiment by folds, or against `test` corpora. Its files go to `work`/exp/<experiment>."""
-    settings = Settings(**options)
-    with _trained(corpus, test, label_map, work, settings, evaluate=True) as (plan, conf):
-        flags = [f"--conf={folder}" for folder in settings.conf_folders] + [
-            "--speaker-norm"
-        ] * settings.speaker_norm
+    reading, settings = reading_from(options), Settings(**options)
+    with _trained(corpus, test, work, reading, settings, evaluate=True) as (plan, conf):
+        flags = [f"--conf={folder}" for folder in settings.conf_folders]
+        flags += ["--speaker-norm"] * settings.speaker_norm
         return stages.make_report(plan, ["make_report", *flags, conf, plan.feats, plan.exp])
 
 
-def train(
-    corpus: Paths, work: AnyPath | None = None, *, label_map: AnyPath | None = None, **options: Any
-) -> Recognizer:
+def train(corpus: Corpora, work: AnyPath | None = None, **options: Any) -> Recognizer:
     """Fits an experiment's final system to every clip. With `work`, a rerun reuses what is current."""
-    with _trained(corpus, (), label_map, work, Settings(**options), evaluate=False) as (plan, _):
+    with _trained(corpus, (), work, reading_from(options), Settings(**options), evaluate=False) as (plan, _):
         return Recognizer(exported(plan, plan.folds.all_data))
 
 
 @contextlib.contextmanager
 def _trained(
-    corpus: Paths,
-    test: Paths,
-    label_map: AnyPath | None,
-    work: AnyPath | None,
-    settings: Settings,
-    evaluate: bool,
+    corpus: Corpora, test: Corpora, work: AnyPath | None, reading: Reading, settings: Settings, evaluate: bool
 ) -> Iterator[tuple[Plan, Path]]:
     """Stages 1 to 7, as run.sh has them. Gives the plan, and the experiment's file."""
     with contextlib.ExitStack() as stack:
@@ -69,21 +54,17 @@ def _trained(
         stack.enter_context(threadpool_limits(1))
         if evaluate:
             stack.enter_context(previous.retired_on_failure(exp))
-        experiment, jobs = (
-            read_experiment(str(conf), settings.conf_folders, settings.speaker_norm),
-            settings.jobs(folder),
-        )
+        experiment = read_experiment(str(conf), settings.conf_folders, settings.speaker_norm)
         if not (evaluate or experiment.can_export):
             raise EmorecError(
                 "the final system takes scores or features from a file, so it cannot label new clips"
             )
-        reading = Reading(
-            label_map=label_map,
-            allow_pipes=settings.allow_pipes,
-            distinct_speakers=settings.distinct_speakers,
+        prepare_data_dir(data, listed_corpora(corpus), listed_corpora(test), reading, evaluate=evaluate)
+        jobs, prepared = (
+            settings.jobs(folder),
+            Reading(targets=reading.targets, allow_pipes=reading.allow_pipes),
         )
-        prepare_data_dir(data, as_paths(corpus), as_paths(test), reading, evaluate=evaluate)
-        stages.validate_data(data, feats, jobs, settings.drop_duplicates, settings.allow_pipes)
+        stages.validate_data(data, feats, jobs, settings.drop_duplicates, prepared)
         stages.make_folds(feats, exp, evaluate, settings.allow_shared_speakers, settings.drop_duplicates)
         plan = stages.read_plan(experiment, feats, exp)
         stages.make_features(plan, jobs)
@@ -92,5 +73,12 @@ def _trained(
         yield plan, conf
 
 
-def as_paths(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+def reading_from(options: dict[str, Any]) -> Reading:
+    """Takes those for reading out of `options`, where they go by their flags' names."""
+    keywords = {flag[2:].replace("-", "_"): name for name, (flag, _, _) in FLAGS.items()}
+    return Reading(**{name: options.pop(key) for key, name in keywords.items() if key in options})
+
+
+def listed_corpora(corpora: Any) -> list[Any]:
+    several = not isinstance(corpora, str | os.PathLike) and not hasattr(corpora, "columns")
+    return [one if hasattr(one, "columns") else Path(one) for one in (corpora if several else [corpora])]

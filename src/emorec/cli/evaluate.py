@@ -9,6 +9,7 @@ from typing import Any
 import emorec
 from emorec.errors import EmorecError
 from emorec.io.progress import show_messages
+from emorec.io.reading import FLAGS, Reading
 from emorec.recipe.settings import Settings
 
 CORPUS_HELP = (
@@ -16,13 +17,7 @@ CORPUS_HELP = (
     "or split; a folder per class; or a Kaldi data directory with utt2emo. Several are joined"
 )
 MODULE_HELP = "the .py file or module that defines a saved model's own features or classifier"
-FOR_SAVED_MODELS = (
-    "speaker_norm",
-    "drop_duplicates",
-    "distinct_speakers",
-    "allow_shared_speakers",
-    "allow_pipes",
-)
+FOR_SAVED_MODELS = ("speaker_norm", "drop_duplicates", "allow_shared_speakers")
 
 
 def add_commands(commands: Any) -> None:
@@ -62,12 +57,14 @@ def add_commands(commands: Any) -> None:
 def _add_corpus(parser: argparse.ArgumentParser, work_help: str) -> None:
     parser.add_argument("corpus", type=Path, nargs="+", metavar="CORPUS", help=CORPUS_HELP)
     parser.add_argument("--work", type=Path, metavar="DIR", help=work_help)
-    parser.add_argument(
-        "--label-map",
-        type=Path,
-        metavar="TABLE",
-        help="renames classes by its columns from,to; an empty `to` drops one",
-    )
+    Reading.add_to(parser)
+
+
+def _reading(arguments: argparse.Namespace) -> dict[str, Any]:
+    """As Python's keywords."""
+    return {
+        FLAGS[name][0][2:].replace("-", "_"): value for name, value in Reading.given_in(arguments).items()
+    }
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
@@ -80,13 +77,13 @@ def evaluate(arguments: argparse.Namespace) -> None:
             )
         options = {name: options[name] for name in FOR_SAVED_MODELS}
         model = emorec.load(arguments.model, arguments.module)
-        results = emorec.evaluate_model(model, corpus, work, label_map=arguments.label_map, **options)
+        results = emorec.evaluate_model(model, corpus, work, **_reading(arguments), **options)
         for problem in results.problems:
             print(f"counted as an error: {problem}", file=sys.stderr)
     elif work is None:
         raise EmorecError("give --work DIR for the results, or --model FILE to score a saved model")
     else:
-        results = emorec.evaluate(corpus, work, test=arguments.test, label_map=arguments.label_map, **options)
+        results = emorec.evaluate(corpus, work, test=arguments.test, **_reading(arguments), **options)
     print(results.summary())
     if work:
         print(f"Report: {work / 'exp' / results.title / 'report.html'}")
@@ -98,7 +95,5 @@ def train(arguments: argparse.Namespace) -> None:
     show_messages()
     check_model_path(arguments.out)
     options = Settings.given_in(arguments)
-    emorec.train(arguments.corpus, arguments.work, label_map=arguments.label_map, **options).save(
-        arguments.out
-    )
+    emorec.train(arguments.corpus, arguments.work, **_reading(arguments), **options).save(arguments.out)
     print(f"Wrote {arguments.out}. Next: emorec predict {shlex.quote(str(arguments.out))} AUDIO...")

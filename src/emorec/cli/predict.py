@@ -67,7 +67,7 @@ def predict(arguments: argparse.Namespace) -> None:
     writer.writerow(["file", "start", "end", "status", *target.columns, "unfamiliar"])
     failed, drawn = False, []
     for row in rows:
-        probabilities = [row.probabilities.get(name, float("nan")) for name in classes]
+        probabilities = [(row.probabilities or row.values).get(name, float("nan")) for name in classes]
         times = ["", ""] if row.problem else [f"{row.start:.2f}", f"{row.end:.2f}"]
         unfamiliar = f"{row.unfamiliar:.3f}" if row.status == "ok" else ""
         writer.writerow([row.file, *times, row.status, *target.cells(probabilities), unfamiliar])

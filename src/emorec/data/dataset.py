@@ -8,11 +8,11 @@ import numpy as np
 from emorec.data.inspection import Inspected, describe, read_prints
 from emorec.errors import EmorecError
 from emorec.evaluation.heard import Heard
+from emorec.evaluation.results import shortened
 from emorec.io.corpus import Utterance
 from emorec.stored import stored
-from emorec.systems.targets import Classes
+from emorec.systems.targets import Target, target_of
 
-MAX_CLASSES = 100
 SPEAKERS_SHOWN = 60
 ITEMS_SHOWN = 20
 
@@ -20,6 +20,7 @@ ITEMS_SHOWN = 20
 @stored
 class Dataset:
     utterances: tuple[Utterance, ...]
+    target: Target
     digests: np.ndarray  # Of each clip's samples, as bytes; empty where the clip is unusable.
     rates: np.ndarray
     seconds: np.ndarray
@@ -41,6 +42,7 @@ class Dataset:
         print_files: Sequence[str],
         drop_duplicates: bool,
         origin: tuple[str, str] = ("", ""),
+        skipped: Sequence[str] = (),
     ) -> "Dataset":
         problems = tuple(clip.problem for clip in inspected if clip.problem)
         if 2 * len(problems) > len(inspected):
@@ -51,8 +53,9 @@ class Dataset:
         digests, rates, seconds, speech_seconds, levels, bandwidths, codings, _, _ = map(
             np.array, zip(*(inspected[i] for i in kept))
         )
-        dataset = Dataset(
+        return Dataset(
             utterances=tuple(utterances[i] for i in kept),
+            target=target_of([utterances[i] for i in kept]),
             digests=digests.astype("S"),
             rates=rates,
             seconds=seconds,
@@ -61,29 +64,15 @@ class Dataset:
             bandwidths=bandwidths,
             codings=codings.astype("S"),
             problems=problems,
-            notes=tuple(notes),
+            notes=(*notes, *skipping_note(skipped)),
             print_files=tuple(print_files),
             print_rows=np.array(kept),
             origin=origin,
         )
-        if not 2 <= len(dataset.classes) <= MAX_CLASSES:
-            raise EmorecError(
-                f"the corpus needs from 2 to {MAX_CLASSES} classes, and has {len(dataset.classes)}: "
-                + ", ".join(dataset.classes[:ITEMS_SHOWN])
-            )
-        return dataset
-
-    @functools.cached_property
-    def classes(self) -> tuple[str, ...]:
-        return tuple(sorted({u.emotion for u in self.utterances}))
-
-    @property
-    def target(self) -> Classes:
-        return Classes(self.classes)
 
     @functools.cached_property
     def labels(self) -> np.ndarray:
-        return self.target.truth(u.emotion for u in self.utterances)
+        return self.target.labels(self.utterances)
 
     @functools.cached_property
     def audio(self) -> np.ndarray:
@@ -127,20 +116,21 @@ class Dataset:
     def overview(self) -> str:
         """Clips by speaker and class, and what a user should know before trusting a result."""
         names, rows = np.unique(self.speaker_names, return_inverse=True)
-        counts = np.zeros((len(names), len(self.classes)), int)
-        np.add.at(counts, (rows, self.labels), 1)
-        table = [["speaker", *self.classes]]
+        classes, columns = np.unique([self.target.group(u) for u in self.utterances], return_inverse=True)
+        counts = np.zeros((len(names), len(classes)), int)
+        np.add.at(counts, (rows, columns), 1)
+        table = [["speaker", *classes]]
         table += [[name, *map(str, row)] for name, row in zip(names[:SPEAKERS_SHOWN], counts) if name]
         table += [["..."]] * (len(names) > SPEAKERS_SHOWN) + [["total", *map(str, counts.sum(axis=0))]]
         widths = [max(len(row[i]) for row in table if i < len(row)) for i in range(len(table[0]))]
         lines = ["  ".join(cell.rjust(width) for cell, width in zip(row, widths)) for row in table]
-        for name, column in zip(self.classes, counts.T):
-            if names[-1] and np.count_nonzero(column) == 1:
+        for name, column in zip(classes, counts.T):
+            if names[-1] and name in self.target.names and np.count_nonzero(column) == 1:
                 lines.append(
                     f"note: class {name} has only one speaker ({names[column.argmax()]}), so a model "
                     "cannot tell the emotion from the voice"
                 )
-        lines += [f"note: {note}" for note in self.notes]
+        lines += [f"note: {shortened(note)}" for note in self.notes]
         if self.problems:
             lines.append(f"note: {len(self.problems)} clips cannot be used, and count as errors in a test:")
             lines.append(listed(self.problems))
@@ -154,10 +144,9 @@ def _distinct(utterances: Sequence[Utterance], inspected: Sequence[Inspected]) -
         copies.setdefault(clip.digest or index, []).append(index)
     kept, conflicts, repeats = [], [], 0
     for clips in copies.values():
-        if len({utterances[i].emotion for i in clips}) > 1:
-            conflicts.append(
-                " = ".join(f"{describe(utterances[i].source)} ({utterances[i].emotion})" for i in clips)
-            )
+        if len({(utterances[i].emotion, utterances[i].values) for i in clips}) > 1:
+            copies_of = [utterances[i] for i in clips]
+            conflicts.append(" = ".join(f"{describe(u.source)} ({u.emotion or u.values})" for u in copies_of))
         else:
             # A copy that is marked for testing stays, so that the test set keeps its clips.
             kept.append(next((i for i in clips if utterances[i].split == "test"), clips[0]))
@@ -170,6 +159,11 @@ def _distinct(utterances: Sequence[Utterance], inspected: Sequence[Inspected]) -
     return sorted(kept), [f"{repeats} identical copies are left out"] * bool(repeats) + [conflicting] * bool(
         conflicts
     )
+
+
+def skipping_note(skipped: Sequence[str]) -> list[str]:
+    """It names every row, since the report is where a user looks them up."""
+    return ["\n  ".join([f"{len(skipped)} rows were skipped:", *skipped])] * bool(skipped)
 
 
 def listed(items: Sequence[str]) -> str:

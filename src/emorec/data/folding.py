@@ -57,7 +57,7 @@ def make_folds(
         protocol += ", some speakers unknown"
 
     lists = [(fold.train, fold.test[data.usable[fold.test]]) for fold in tested] or all_data.inner_lists()
-    shortcuts = tuple(measure_shortcuts(data.traits, data.labels, data.speakers, lists))
+    shortcuts = tuple(measure_shortcuts(data.traits, data.target.strata(data.labels), data.speakers, lists))
     notes = [f"{len(leaking)} clips share audio with a test clip, and its fold did not train on them"] * bool(
         len(leaking)
     )
@@ -78,7 +78,9 @@ def _fold(data: Dataset, overlaps: Overlaps, side: Partition) -> Fold:
         raise EmorecError(
             f"fold {name} leaves {len(train)} clips to train on; it needs {INNER_FOLDS} that share no audio"
         )
-    return Fold(name, train, test, inner, choose_band(data.rates[train], data.labels[train]))
+    return Fold(
+        name, train, test, inner, choose_band(data.rates[train], data.target.strata(data.labels[train]))
+    )
 
 
 def _partners(data: Dataset, overlaps: Overlaps, clip: int) -> str:

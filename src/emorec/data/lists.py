@@ -2,7 +2,7 @@
 
 import argparse
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from emorec.io.atomic import write_text
 from emorec.io.corpus.utterance import Utterance, escape, unescape
 from emorec.systems.base import TrainingClips
 from emorec.systems.system import assemble
-from emorec.systems.targets import Classes
+from emorec.systems.targets import KINDS, Target
 
 
 class ClipList(NamedTuple):
@@ -29,36 +29,46 @@ class ClipList(NamedTuple):
     labels: tuple[str, ...] = ()
 
 
-def write_list(path: Path, clips: Sequence[Utterance], labelled: bool) -> None:
-    rows = ((u.id, u.speaker or u.id, u.corpus or "-", u.emotion)[: 4 if labelled else 2] for u in clips)
-    write_text(path, "".join(" ".join([key, *(escape(x, "-") for x in rest)]) + "\n" for key, *rest in rows))
+def write_list(path: Path, clips: Sequence[Utterance], target: Target | None) -> None:
+    """With a `target`, a training list."""
+    rows = (
+        (u.id, u.speaker or u.id, *([u.corpus or "-", target.encode(u)] if target else [])) for u in clips
+    )
+    write_text(
+        path, "".join(" ".join([key, *(escape(x, ",+-") for x in rest)]) + "\n" for key, *rest in rows)
+    )
 
 
 @by_file
 def read_list(path: Path) -> ClipList:
     rows = [line.split(" ") for line in _lines(path)]
     if {len(row) for row in rows} not in ({2}, {4}):
-        raise EmorecError(f"{path}: each line must be `utterance speaker`, or that and `corpus class`")
+        raise EmorecError(f"{path}: each line must be `utterance speaker`, or that and `corpus label`")
     ids, *columns = zip(*rows)
     return ClipList(ids, *(tuple(unescape(x) if "=" in x else x for x in column) for column in columns))
 
 
-def write_target(path: Path, target: Classes) -> None:
-    write_text(path, "".join(f"{escape(name, '-')}\n" for name in target.names))
+def write_target(path: Path, target: Target) -> None:
+    write_text(path, "".join(f"{escape(word, '-')}\n" for word in (target.kind, *target.names)))
 
 
-def read_target(path: Path) -> Classes:
-    return Classes(tuple(map(unescape, _lines(path))))
+def read_target(path: Path) -> Target:
+    kind, *names = [*map(unescape, _lines(path))] or [""]
+    if kind not in KINDS:
+        raise EmorecError(f"{path}: its first line must be one of {', '.join(KINDS)}, and the names follow")
+    return KINDS[kind](tuple(names))
 
 
-def read_truth(path: Path, target: Classes) -> np.ndarray:
-    labels = read_list(path).labels
-    if not labels or set(labels) - set(target.names):
-        raise EmorecError(f"{path}: each line needs one of the classes {', '.join(target.names)}")
-    return target.truth(labels)
+def read_labels(path: Path, target: Target) -> np.ndarray:
+    try:
+        return target.decode(read_list(path).labels or [""])
+    except (KeyError, ValueError):
+        raise EmorecError(
+            f"{path}: each line needs a label, for {target.kind} {', '.join(target.names)}"
+        ) from None
 
 
-def write_scores(path: Path, ids: Sequence[str], scores: np.ndarray, target: Classes) -> None:
+def write_scores(path: Path, ids: Sequence[str], scores: np.ndarray, target: Target) -> None:
     write_csv(path, ["utt", *target.names], ([key, *row] for key, row in zip(ids, scores.tolist())))
 
 
@@ -118,8 +128,8 @@ class ModelInput(NamedTuple):
     def given_in(args: argparse.Namespace) -> "ModelInput":
         return ModelInput(tuple(args.inputs), tuple(args.augmented), args.speaker_norm, args.warp_gmm)
 
-    def clips(self, path: Path, target: Classes | None = None) -> TrainingClips:
-        """The clips of a list, with their labels if there is a `target`."""
+    def reader(self, path: Path, target: Target) -> Callable[[np.ndarray], Any]:
+        """Gives the model's input for rows of a list: its clips, and then each augmented copy of them."""
         listed = read_list(path)
         tables = [file for file in self.inputs if file.suffix == ".csv"]
         archives = [file for file in (*self.inputs, *self.augmented) if file not in tables]
@@ -136,13 +146,24 @@ class ModelInput(NamedTuple):
             speakers = voices[places] * len(ids) + copies if self.speaker_norm else None
             scores = [read_scores(table, ids[0]) for table in tables]
             return assemble(
-                features, scores, are_frames, speakers, mixtures and mixtures.models[0], len(rows)
+                features, scores, are_frames, speakers, mixtures and mixtures.models[0], len(rows), target
             )
 
-        truth = read_truth(path, target) if target else np.zeros(len(listed.ids), int)
-        return TrainingClips(read, truth, voices, listed.corpora, len(archives) // sets if sets else 1)
+        return read
 
-    def held(self, path: Path, target: Classes | None = None) -> TrainingClips:
+    def clips(self, path: Path, target: Target) -> TrainingClips:
+        listed, sets = read_list(path), sum(file.suffix != ".csv" for file in self.inputs)
+        copies = 1 + len(self.augmented) // max(sets, 1)
+        return TrainingClips(
+            self.reader(path, target),
+            target,
+            read_labels(path, target),
+            listed.speakers,
+            listed.corpora,
+            copies,
+        )
+
+    def held(self, path: Path, target: Target) -> TrainingClips:
         """`clips`, shared with the job's next step if that wants the same."""
         return latest((self, path, target), lambda: self.clips(path, target))
 

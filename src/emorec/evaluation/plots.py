@@ -9,7 +9,6 @@ import numpy as np
 from emorec.errors import EmorecError
 from emorec.evaluation.results import Results
 from emorec.io.atomic import atomic_path
-from emorec.models import metrics
 
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
@@ -23,13 +22,13 @@ def plot_sweep(results: Results, option: str, systems: Sequence[tuple[float, str
     """A curve for each emotion's recall, and one for UA, over (value, system name) pairs."""
     posteriors = {system.name: system.posteriors for system in results.systems}
     values = [value for value, _ in systems]
-    recalls = np.array([metrics.recalls(posteriors[name], results.labels) for _, name in systems])
+    recalls = np.array([results.target.parts(posteriors[name], results.labels) for _, name in systems])
     axes = _axes(7, 4)
     lines = axes.plot(values, recalls, marker=".", linewidth=1)
     lines += axes.plot(values, np.nanmean(recalls, axis=1), color="black", marker="o", linewidth=2.5)
-    axes.set(xlabel=option, ylabel="recall (%)", ylim=(0, 102))
+    axes.set(xlabel=option, ylabel=results.target.part)
     axes.xaxis.get_major_locator().set_params(integer=True)
-    _save(axes, lines, [*results.classes, "UA"], path)
+    _save(axes, lines, [*results.classes, results.target.lead.upper()], path)
 
 
 def plot_timeline(

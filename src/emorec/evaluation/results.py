@@ -15,14 +15,15 @@ from emorec.io.atomic import write_text
 from emorec.io.corpus import Utterance
 from emorec.io.tables import CsvWriter
 from emorec.models import metrics
-from emorec.systems.targets import Classes
+from emorec.systems.targets import Target
 
 FINAL = "final"
+NOTE_LINES = 22
 
 
 @dataclass(frozen=True)
 class Scored:
-    """One system's posteriors for the test clips of all folds."""
+    """One system's outputs for the test clips of all folds: posteriors, or numbers."""
 
     name: str
     protocol: str  # clip, speaker_norm or optimistic.
@@ -35,12 +36,13 @@ class Scored:
 class Results:
     title: str
     protocol: str
-    target: Classes
+    target: Target
     utterances: Sequence[Utterance]  # The test clips.
     systems: Sequence[Scored]  # The last is `final`.
     problems: Sequence[str]  # The file and the cause, for each clip that could not be used.
     shortcuts: Sequence[Shortcut] = ()
     notes: Sequence[str] = ()
+    rated: Sequence[Utterance] = ()  # The test clips, with those on which the raters tie.
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -48,7 +50,7 @@ class Results:
 
     @functools.cached_property
     def labels(self) -> np.ndarray:
-        return self.target.truth(u.emotion for u in self.utterances)
+        return self.target.truth(self.utterances)
 
     @functools.cached_property
     def speakers(self) -> np.ndarray:
@@ -60,46 +62,57 @@ class Results:
 
     @property
     def chance(self) -> float:
-        return self.target.chance
+        return getattr(self.target, "chance", 0.0)
 
     @property
     def findings(self) -> list[str]:
         """What a reader must know to trust the figures."""
-        return [*(str(shortcut) for shortcut in self.shortcuts if shortcut.is_telling), *self.notes]
+        telling = (str(shortcut) for shortcut in self.shortcuts if shortcut.is_telling)
+        return [*telling, *self.notes, *self.target.remarks(self.rated, self.rows[FINAL])]
 
     @functools.cached_property
-    def resampled(self) -> dict[str, np.ndarray]:
+    def _measured(self) -> dict[str, tuple[dict[str, Any], np.ndarray]]:
         units = self.speakers if self.resampled_unit == "speakers" else np.arange(len(self.labels))
-        return {s.name: self.target.resampled(s.posteriors, self.labels, units) for s in self.systems}
+        return {
+            s.name: self.target.measures(s.posteriors, self.labels, units, s.calibrated) for s in self.systems
+        }
 
     @functools.cached_property
     def rows(self) -> dict[str, dict[str, Any]]:
         """The rows of results.csv, by system."""
         return {
-            s.name: {"system": s.name, "protocol": s.protocol}
-            | self.target.measures(s.posteriors, self.labels, self.resampled[s.name], s.calibrated)
-            | {"n": len(self.labels)}
+            s.name: {
+                "system": s.name,
+                "protocol": s.protocol,
+                **self._measured[s.name][0],
+                "n": len(self.labels),
+            }
             for s in self.systems
         }
 
-    def difference(self, system: str, baseline: str) -> tuple[float, float, float]:
-        """UA of `system` less that of `baseline`, and the interval of that paired difference."""
-        low, high = metrics.interval(self.resampled[system] - self.resampled[baseline])
-        return round(self.rows[system]["ua"] - self.rows[baseline]["ua"], 2), round(low, 2), round(high, 2)
+    def difference(self, system: str, baseline: str) -> tuple[float, ...]:
+        """`system`'s leading measure less `baseline`'s, and the interval of that paired difference."""
+        lead, digits = self.target.lead, self.target.digits
+        interval = metrics.interval(self._measured[system][1] - self._measured[baseline][1])
+        return tuple(
+            round(x, digits) for x in (self.rows[system][lead] - self.rows[baseline][lead], *interval)
+        )
 
     def summary(self) -> str:
-        width = max(len(name) for name in ["system", *self.rows])
-        lines = [
-            f"{self.title}: {len(self.labels)} test clips, {self.protocol}; chance is {self.chance:.1f}",
-            f"{'system':<{width}}     UA   95% interval     WA   Cllr  protocol",
+        chance, *measures = self.target.summary(self.rows.values())
+        names, protocols = ["system", *self.rows], ["protocol", *(s.protocol for s in self.systems)]
+        width = max(map(len, names))
+        lines = [f"{self.title}: {len(self.labels)} test clips, {self.protocol}; {chance}"]
+        lines += [
+            f"{name:<{width}}  {line}  {protocol}" for name, line, protocol in zip(names, measures, protocols)
         ]
-        for name, row in self.rows.items():
-            cllr = "" if row["cllr"] == "" else f"{row['cllr']:.3f}"
-            lines.append(
-                f"{name:<{width}}  {row['ua']:5.1f}  {row['ua_low']:5.1f} to {row['ua_high']:5.1f}"
-                f" {row['wa']:5.1f}  {cllr:>5}  {row['protocol']}"
-            )
-        return "\n".join([*lines, *(f"note: {finding}" for finding in self.findings)])
+        return "\n".join([*lines, *(f"note: {shortened(finding)}" for finding in self.findings)])
+
+
+def shortened(note: str) -> str:
+    """For the console."""
+    lines = note.split("\n")
+    return "\n".join(lines[:NOTE_LINES] + ["  ..."] * (len(lines) > NOTE_LINES))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -111,32 +124,27 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
 
 
 def write_tables(results: Results, folder: Path) -> None:
-    classes, final = results.classes, results.systems[-1].posteriors
+    target, final = results.target, results.systems[-1].posteriors
     write_csv(
         folder / "predictions.csv",
-        ["utt", "file", "speaker", "truth", *results.target.columns],
+        ["utt", "file", "speaker", *target.truth_cells(results.utterances[0]), *target.columns],
         (
-            [u.id, u.source.location, u.speaker or "", u.emotion, *results.target.cells(p)]
+            [u.id, u.source.location, u.speaker or "", *target.truth_cells(u).values(), *target.cells(p)]
             for u, p in zip(results.utterances, final)
         ),
     )
+    parts = {s.name: target.parts(s.posteriors, results.labels).tolist() for s in results.systems}
     write_csv(
-        folder / "recalls.csv",
-        ["system", *classes],
+        folder / f"{target.part}s.csv",
+        ["system", *target.names],
         (
-            [
-                s.name,
-                *(
-                    "" if np.isnan(r) else round(float(r), 2)
-                    for r in metrics.recalls(s.posteriors, results.labels)
-                ),
-            ]
-            for s in results.systems
+            [name, *("" if np.isnan(x) else round(x, target.digits) for x in row)]
+            for name, row in parts.items()
         ),
     )
     write_csv(
         folder / "differences.csv",
-        ["system", "baseline", "ua_difference", "low", "high"],
+        ["system", "baseline", f"{target.lead}_difference", "low", "high"],
         ([b, a, *results.difference(b, a)] for a, b in itertools.combinations(results.rows, 2)),
     )
     write_csv(

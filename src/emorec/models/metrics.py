@@ -3,6 +3,8 @@
 A row of NaN is a clip that could not be scored. It counts as an error.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from emorec.models.logistic import balancing_weights
@@ -70,14 +72,40 @@ def resampled_accuracies(posteriors: np.ndarray, labels: np.ndarray, speakers: n
     correct, total = np.zeros((2, count, posteriors.shape[1]))
     np.add.at(correct, (speakers, labels), decisions(posteriors) == labels)
     np.add.at(total, (speakers, labels), 1)
-    rng, accuracies = np.random.default_rng(0), []
-    for _ in range(RESAMPLES // 100):  # In parts, since a corpus may have as many speakers as clips.
-        draws = rng.multinomial(count, np.full(count, 1 / count), size=100)
+    accuracies = []
+    for draws in draws_of(count):
         with np.errstate(invalid="ignore"):
             accuracies.append(100 * np.nanmean(draws @ correct / (draws @ total), axis=1))
     return np.concatenate(accuracies)
 
 
+def draws_of(count: int) -> Iterator[np.ndarray]:
+    """(100, count) times that each unit is drawn. In parts, since there may be as many units as clips."""
+    rng = np.random.default_rng(0)
+    return (rng.multinomial(count, np.full(count, 1 / count), size=100) for _ in range(RESAMPLES // 100))
+
+
 def interval(resampled: np.ndarray) -> tuple[float, float]:
     low, high = np.percentile(resampled, [2.5, 97.5])
     return float(low), float(high)
+
+
+def krippendorff_alpha(votes: np.ndarray) -> float:
+    """For nominal classes, from (clips, classes) counts. A clip with one vote has no pair to compare."""
+    votes = votes[votes.sum(axis=1) > 1]
+    raters, totals = votes.sum(axis=1), votes.sum(axis=0)
+    observed = ((raters**2 - (votes**2).sum(axis=1)) / (raters - 1)).sum()
+    expected = (totals.sum() ** 2 - totals @ totals) / (totals.sum() - 1)
+    return float(1 - observed / expected) if expected else 1.0
+
+
+def single_rater_accuracy(votes: np.ndarray) -> float:
+    """The UA of each vote against the majority of its clip's other votes, where those have one."""
+    right, total = np.zeros((2, votes.shape[1]))
+    for voted, counts in enumerate(votes.T):
+        others = votes - np.eye(votes.shape[1])[voted]
+        best = others.max(axis=1, keepdims=True)
+        weights = counts * ((others == best).sum(axis=1) == 1) * (best[:, 0] > 0)
+        total += (by_truth := np.bincount(others.argmax(axis=1), weights, votes.shape[1]))
+        right[voted] = by_truth[voted]
+    return float(100 * np.mean(right[total > 0] / total[total > 0])) if total.any() else float("nan")

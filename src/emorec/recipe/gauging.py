@@ -9,7 +9,7 @@ from emorec.io import hdf5
 from emorec.models.familiarity import fit_familiarity
 from emorec.recipe.plan import Plan
 from emorec.systems.gauge import Gauge, gauged_inputs, gauged_vectors, sampled_columns
-from emorec.systems.system import System, log_posteriors
+from emorec.systems.system import System
 
 # A pretrained encoder has heard many corpora, and loses far less accuracy on a new one.
 PRETRAINED_FRAGILITY = 0.25
@@ -27,11 +27,14 @@ def fit_gauge(plan: Plan, final: System, fold: Fold) -> Gauge:
         )
         for copy in (None, *augmentations)
     ]
+    target = plan.dataset.target
+    outputs = target.outputs(_held_out(plan, final, fold, ids), plan.choice(final, fold).calibration)
+    logs, scores = target.for_gauge(outputs, [_held_out(plan, system, fold, ids) for system in systems])
     familiarity = fit_familiarity(
-        log_posteriors(_held_out(plan, final, fold, ids), plan.choice(final, fold).calibration),
+        logs,
         np.array(vectors),
-        np.stack([_held_out(plan, system, fold, ids) for system in systems], axis=1),
-        plan.dataset.labels[fold.train],
+        np.stack(scores, axis=1),
+        target.strata(plan.dataset.labels[fold.train]) % logs.shape[1],
         fold.inner,
         len(np.unique(plan.dataset.speakers[fold.train])),
         PRETRAINED_FRAGILITY if any(isinstance(f, Encoder) for f in features) else 1.0,
@@ -48,10 +51,11 @@ def _held_out(plan: Plan, system: System, fold: Fold, ids: list[str]) -> np.ndar
     return hdf5.load(home / "model.h5").fit.score(np.stack(earlier, axis=1), len(ids))
 
 
-def flattened(plan: Plan, final: System, fold: Fold, clips: np.ndarray, logs: np.ndarray) -> np.ndarray:
+def flattened(plan: Plan, final: System, fold: Fold, clips: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """The posteriors that the fold's exported model gives its test `clips`."""
     gauge, ids = fit_gauge(plan, final, fold), plan.dataset.ids(clips)
     features = [read_features(plan.features(f, fold.band), ids) for f in gauge.features]
     homes = [plan.home(plan.experiment.system(name), fold) for name in gauge.systems]
-    scores = [read_scores(home / "scores.csv", ids) for home in homes]
-    return gauge.apply(logs, features, scores, plan.dataset.speakers[clips])[0]
+    target = plan.dataset.target
+    logs, scores = target.for_gauge(outputs, [read_scores(home / "scores.csv", ids) for home in homes])
+    return target.flattened(outputs, gauge.apply(logs, features, scores, plan.dataset.speakers[clips])[0])

@@ -11,13 +11,14 @@ from emorec.io import hdf5
 from emorec.recipe.gauging import fit_gauge, flattened
 from emorec.recipe.plan import Plan
 from emorec.recognizer.model_file import ModelFile
-from emorec.systems.system import System, TrainedSystem, log_posteriors
+from emorec.systems.system import System, TrainedSystem
 from emorec.version import VERSION
 
 
 def pooled_results(plan: Plan) -> Results:
     dataset, experiment, folds = plan.dataset, plan.experiment, plan.folds
-    tested = np.sort(np.concatenate([fold.test for fold in folds.tested]))
+    everything = np.sort(np.concatenate([fold.test for fold in folds.tested]))
+    tested = everything[[dataset.target.has_truth(dataset.utterances[i]) for i in everything]]
     # In an experiment without calibration, the final system's own row must compare with the others.
     systems = [_pooled(plan, s, s.name, tested, experiment.calibrate) for s in experiment.systems]
     systems.append(_pooled(plan, experiment.system(experiment.final), FINAL, tested, calibrate=True))
@@ -31,24 +32,23 @@ def pooled_results(plan: Plan) -> Results:
         dataset.problems,
         folds.shortcuts,
         notes,
+        [dataset.utterances[i] for i in everything],
     )
 
 
 def _pooled(plan: Plan, system: System, row: str, tested: np.ndarray, calibrate: bool) -> Scored:
     data, facts = plan.dataset, defaultdict(list)
-    posteriors = np.full((len(data.utterances), len(data.classes)), np.nan)
+    posteriors = np.full((len(data.utterances), len(data.target.names)), np.nan)
     options = [vars(candidate) for candidate in system.candidates]
     tuned = [name for name, value in options[0].items() if any(other[name] != value for other in options)]
     for fold in plan.folds.tested:
         home, choice = plan.home(system, fold), plan.choice(system, fold)
         if len(clips := fold.test[data.usable[fold.test]]):
             ids = data.ids(clips)
-            logs = log_posteriors(
-                read_scores(home / "scores.csv", ids), choice.calibration if calibrate else None
-            )
-            posteriors[clips] = np.exp(logs)
+            scores = read_scores(home / "scores.csv", ids)
+            posteriors[clips] = data.target.outputs(scores, choice.calibration if calibrate else None)
             if calibrate and row in (FINAL, plan.experiment.final_speaker_norm):
-                posteriors[clips] = flattened(plan, system, fold, clips, logs)
+                posteriors[clips] = flattened(plan, system, fold, clips, posteriors[clips])
         classifier = hdf5.load(home / "model.h5").value if system.takes != "file" else None
         chosen = {name: options[choice.candidate][name] for name in tuned}
         for name, value in (chosen | (classifier.facts() if classifier else {})).items():
@@ -73,7 +73,7 @@ def exported(plan: Plan, fold: Fold) -> ModelFile:
         version=VERSION,
         band=fold.band,
         target=dataset.target,
-        priors=np.bincount(dataset.labels[train], minlength=len(dataset.classes)) / len(train),
+        priors=dataset.target.priors(dataset.labels[train]),
         systems=tuple(systems),
         final=experiment.final,
         final_speaker_norm=experiment.final_speaker_norm,

@@ -1,5 +1,6 @@
 """An experiment as calls of steps: which file is made from which, from features to calibration."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -42,6 +43,8 @@ class Plan:
         self, experiment: Experiment, dataset: Dataset, folds: Folds, feats: Path, exp: Path
     ) -> None:
         self.experiment = experiment if folds.tested else experiment.finals_only()
+        if not dataset.target.raw_scores_decide:
+            self.experiment = dataclasses.replace(self.experiment, calibrate=True)
         self.dataset, self.folds, self.feats, self.exp = dataset, folds, feats, exp
         self.calls: dict[Path, Call] = {}
         self._names = {feature_set: name for name, feature_set in experiment.feature_names}
@@ -136,7 +139,7 @@ class Plan:
         if calibrated or several:
             inputs = [
                 *(place / "held_out.csv" for place in places),
-                lists / "classes",
+                lists / "target",
                 lists / name / "train",
             ]
             choice = self._add(
@@ -157,7 +160,7 @@ class Plan:
         self, system: System, model: Any, fold: Fold, lists: Path, place: Path, scores: str
     ) -> None:
         """`scores` names the file of an earlier system that covers the list's test clips, if it has any."""
-        test, output, classes = lists / "test", place / "scores.csv", self.exp / "lists" / "classes"
+        test, output, classes = lists / "test", place / "scores.csv", self.exp / "lists" / "target"
         if system.takes == "file":
             if scores:
                 self._add(
@@ -200,7 +203,7 @@ class Plan:
         return self._add(
             7 if system.inputs.scores else trainer.stage,
             "train_model",
-            [*flags, "--classes", self.exp / "lists" / "classes", *options, *inputs, lists / "train"],
+            [*flags, "--target", self.exp / "lists" / "target", *options, *inputs, lists / "train"],
             output,
             lists,
             trainer,

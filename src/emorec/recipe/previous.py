@@ -20,6 +20,7 @@ OUTPUTS = (
     "results.csv",
     "predictions.csv",
     "recalls.csv",
+    "cccs.csv",
     "differences.csv",
     "facts.csv",
     "report.html",
@@ -41,13 +42,13 @@ def check_same_corpus(folder: Path, dataset: Dataset) -> None:
             continue
         clips, classes = (
             np.isin(model.heard.digests, dataset.digests),
-            np.isin(model.target.names, dataset.classes),
+            np.isin(model.target.names, dataset.target.names),
         )
         if clips.mean() <= 0.5 or classes.mean() < 0.5:
             raise OtherCorpusError(
                 f"{path} was trained on another corpus: this one has {clips.sum()} of its {len(clips)} "
-                f"clips, and {classes.sum()} of its {len(classes)} classes. Give another --work, or delete "
-                "that file."
+                f"clips, and {classes.sum()} of its {len(classes)} classes or targets. Give another --work, "
+                "or delete that file."
             )
         return
 

@@ -41,11 +41,9 @@ class Settings:
     drop_duplicates: bool = _option(
         False, "keep one of identical clips, and train on none that shares audio with a test clip"
     )
-    distinct_speakers: bool = _option(False, "the same speaker id in two corpora is two people")
     allow_shared_speakers: bool = _option(
         False, "accept a fold or split column that has a speaker on both sides"
     )
-    allow_pipes: bool = _option(False, "run the commands in a Kaldi wav.scp")
 
     def __post_init__(self) -> None:
         if self.nj < 0 or self.shards < 0:

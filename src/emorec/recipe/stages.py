@@ -35,12 +35,12 @@ MODEL_STAGES = {"train_background": 4, "train_models": 5, "score_clips": 6, "fus
 CLIPS_PER_BLOCK = 64
 
 
-def validate_data(data: Path, feats: Path, jobs: Jobs, drop_duplicates: bool, allow_pipes: bool) -> None:
+def validate_data(data: Path, feats: Path, jobs: Jobs, drop_duplicates: bool, reading: Reading) -> None:
     """Stage 1: `feats`/clips.h5. Only new or changed recordings are read again."""
     if not data.is_dir():
         present = ", ".join(sorted(path.name for path in data.parent.glob("*/"))) or "none"
         raise EmorecError(f"{data} is missing: prepare it, or give --data another (there are: {present})")
-    clips, folder = read_corpus(data, Reading(allow_pipes=allow_pipes)), feats / "audio"
+    clips, folder = read_corpus(data, reading), feats / "audio"
     claim(feats)
     blocks = write_blocks(
         folder, clips, (source_state(u.source) for u in clips), [1 / CLIPS_PER_BLOCK] * len(clips)
@@ -55,8 +55,13 @@ def validate_data(data: Path, feats: Path, jobs: Jobs, drop_duplicates: bool, al
     maker.make(1, "validate_data", feats, jobs)
     maker.prune(folder)
     inspected = [clip for output in maker.calls for clip in read_inspected(output)]
+    skipped = (
+        (data / "skipped").read_text("utf-8", "surrogateescape").splitlines()
+        if (data / "skipped").exists()
+        else []
+    )
     dataset = Dataset.of(
-        clips, inspected, list(map(str, maker.calls)), drop_duplicates, (str(data), _tables(data))
+        clips, inspected, list(map(str, maker.calls)), drop_duplicates, (str(data), _tables(data)), skipped
     )
     hdf5.save(feats / "clips.h5", dataset)
     log.info("%s", dataset.overview())
@@ -92,13 +97,15 @@ def make_folds(
 
     folds: Folds = hdf5.load(output)
     rows, wanted = [], set()
-    lists.write_target(exp / "lists/classes", dataset.target)
+    lists.write_target(exp / "lists/target", dataset.target)
     for fold in (*folds.tested, folds.all_data):
         for folder, train, test in fold_lists(fold):
             wanted.add(exp / "lists" / folder)
             for name, clips in (("train", train), ("test", test[dataset.usable[test]])):
                 lists.write_list(
-                    exp / "lists" / folder / name, [dataset.utterances[i] for i in clips], name == "train"
+                    exp / "lists" / folder / name,
+                    [dataset.utterances[i] for i in clips],
+                    dataset.target if name == "train" else None,
                 )
         if fold is not folds.all_data:
             rows += [

@@ -17,8 +17,8 @@ from emorec.models.novelty import Novelty
 from emorec.recognizer.migrations import MIGRATIONS
 from emorec.stored import stored
 from emorec.systems.catalogue import import_all
-from emorec.systems.system import TrainedSystem, assemble, log_posteriors
-from emorec.systems.targets import Classes
+from emorec.systems.system import TrainedSystem, assemble
+from emorec.systems.targets import Target
 
 Features = dict[FeatureSet, np.ndarray]
 
@@ -27,7 +27,7 @@ Features = dict[FeatureSet, np.ndarray]
 class ModelFile:
     version: str  # Of the emorec that trained it.
     band: Band
-    target: Classes
+    target: Target
     priors: np.ndarray  # (classes,) shares of the training clips.
     systems: tuple[TrainedSystem, ...]  # Each after those whose scores it takes.
     final: str
@@ -47,19 +47,20 @@ class ModelFile:
         return {feature_set: feature_set.extract(speech) for feature_set in self.feature_sets}
 
     def judge(self, clips: Sequence[Features], final: str) -> tuple[np.ndarray, np.ndarray]:
-        """(clips, classes) posteriors under equal priors, and (clips,) unfamiliarity from 0 to 1.
+        """(clips, names) outputs of the target, and (clips,) unfamiliarity from 0 to 1.
 
         A speaker-normalised system takes the clips as one speaker's.
         """
         system = self._system(final)
         known: dict[str, np.ndarray] = {}
-        logs = log_posteriors(self._scores(final, clips, known), system.calibration)
+        outputs = self.target.outputs(self._scores(final, clips, known), system.calibration)
         if system.gauge is None:
-            unfamiliar = [self.novelty.unfamiliar(clip[Profile()]) if self.novelty else 0.0 for clip in clips]
-            return np.exp(logs), np.array(unfamiliar)
+            novelty = [self.novelty.unfamiliar(clip[Profile()]) if self.novelty else 0.0 for clip in clips]
+            return outputs, np.array(novelty)
         features = [[clip[feature_set] for clip in clips] for feature_set in system.gauge.features]
-        scores = [known[name] for name in system.gauge.systems]
-        return system.gauge.apply(logs, features, scores, np.zeros(len(clips)))
+        logs, scores = self.target.for_gauge(outputs, [known[name] for name in system.gauge.systems])
+        posteriors, unfamiliar = system.gauge.apply(logs, features, scores, np.zeros(len(clips)))
+        return self.target.flattened(outputs, posteriors), unfamiliar
 
     def posteriors(self, clips: Sequence[Features], final: str) -> np.ndarray:
         return self.judge(clips, final)[0]
@@ -77,7 +78,13 @@ class ModelFile:
             earlier = [self._scores(other, clips, known) for other in system.inputs.scores]
             speakers = np.zeros(len(clips)) if system.inputs.speaker_norm else None
             inputs = assemble(
-                features, earlier, system.inputs.are_frames, speakers, system.warp_gmm, len(clips)
+                features,
+                earlier,
+                system.inputs.are_frames,
+                speakers,
+                system.warp_gmm,
+                len(clips),
+                self.target,
             )
             known[name] = system.fit.score(inputs, len(clips))
         return known[name]

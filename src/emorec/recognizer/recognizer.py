@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,11 @@ from emorec.io.audio.stream import Audio, Stream, open_stream
 from emorec.recognizer.model_file import Features, ModelFile, check_model_path, read_model
 from emorec.recognizer.segments import pieces
 from emorec.systems.catalogue import import_modules
+from emorec.systems.targets.base import Priors
 
 MIN_CLIPS_OF_A_SPEAKER = 5
 MIN_PIECE_SECONDS, MAX_PIECE_SECONDS = 1.0, 120.0
 ALWAYS_WHOLE_SECONDS = 10.0
-
-Priors = str | Mapping[str, float] | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Prediction:
     probabilities: dict[str, float] = dataclasses.field(default_factory=dict)
     unfamiliar: float = 0.0  # From 0 for audio like the training audio, to 1 for audio far from it.
     problem: str | None = None
+    values: dict[str, float] = dataclasses.field(default_factory=dict)  # From a model of numbers.
 
     @property
     def unlike_training(self) -> bool:
@@ -99,19 +99,7 @@ class Recognizer:
         return self.model.final_speaker_norm
 
     def prior_weights(self, priors: Priors) -> np.ndarray:
-        if priors is None:
-            return np.ones(len(self.classes))
-        if priors == "training":
-            return self.model.priors
-        given = {} if isinstance(priors, str) else {k.strip().casefold(): v for k, v in priors.items()}
-        if set(given) != {name.casefold() for name in self.classes}:
-            raise EmorecError(
-                f"priors must be `training`, or a weight for each of: {', '.join(self.classes)}"
-            )
-        weights = np.array([given[name.casefold()] for name in self.classes], dtype=float)
-        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights @ self.model.priors > 0):
-            raise EmorecError("priors must be numbers that are not negative, and not all zero")
-        return weights
+        return self.model.target.weights(priors, self.model.priors)
 
     def _rows(self, audio: Audio, rate: int | None, channel: int | None) -> Iterator[Row]:
         with open_stream(audio, rate) as stream:
@@ -146,15 +134,9 @@ class Recognizer:
         labelled = []
         for row, features in rows:
             if features is not None:
-                posteriors, unfamiliar = next(judged)
-                weighted = (posteriors + 1e-300) * weights
-                row = dataclasses.replace(
-                    row,
-                    status="ok",
-                    emotion=self.classes[weighted.argmax()],
-                    probabilities=dict(zip(self.classes, (weighted / weighted.sum()).tolist())),
-                    unfamiliar=float(unfamiliar),
-                )
+                outputs, unfamiliar = next(judged)
+                fields = self.model.target.fields(outputs, weights)
+                row = dataclasses.replace(row, status="ok", unfamiliar=float(unfamiliar), **fields)
             labelled.append(row)
         return labelled
 

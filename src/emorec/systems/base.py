@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from emorec.errors import EmorecError
+from emorec.systems.targets import Target
 
 CLIPS_PER_BATCH = 24
 
@@ -24,6 +25,7 @@ class Batch:
     lengths: np.ndarray  # (clips,)
     labels: np.ndarray
     speakers: np.ndarray
+    rows: np.ndarray  # Their places in the training list.
 
     def clips(self) -> list[np.ndarray]:
         return np.split(self.frames, np.cumsum(self.lengths)[:-1])
@@ -39,21 +41,31 @@ class Batch:
 class TrainingClips:
     """One training list, with a row for each clip, and then for each of their augmented copies.
 
-    Labels run from 0 to `classes` - 1 with no gap. Speakers and corpora are numbered too; where the corpus
-    names no speakers, each clip is its own. `read` gives the model's input for some of the rows.
+    `labels` are classes, which run from 0 to `classes` - 1 with no gap; where the target is numbers, they are
+    ranges of those. Speakers and corpora are numbered too; where the corpus names no speakers, each clip is
+    its own. `read` gives the model's input for some of the rows.
     """
 
     def __init__(
-        self, read: Callable[[np.ndarray], Any], labels: Any, speakers: Any, corpora: Any = 0, copies: int = 1
+        self,
+        read: Callable[[np.ndarray], Any],
+        target: Target,
+        given: np.ndarray,
+        speakers: Any,
+        corpora: Any = 0,
+        copies: int = 1,
     ) -> None:
-        self.read = read
-        # For each label, its column in other systems' scores, which cover all the corpus's classes.
-        self.columns = np.unique(labels)
-        self.classes = len(self.columns)
+        self.read, self.target, self.given = read, target, given  # `given` has the clips' own labels.
+        labels = target.strata(given)
+        self.classes = len(np.unique(labels))
         self.labels, self.speakers, self.corpora = (
             np.tile(np.unique(np.broadcast_to(values, len(labels)), return_inverse=True)[1], copies)
             for values in (labels, speakers, corpora)
         )
+        # For least squares: the target's columns that the list has, their values, and each row's cost.
+        # A clip and its copies count as one clip together: copies bring no new evidence.
+        self.columns, values, costs = target.regressands(given)
+        self.values, self.costs = np.tile(values, (copies, 1)), np.tile(costs, copies) / copies
         self.copies = np.repeat(np.arange(copies), len(labels))  # 0 for a clip itself.
         self._held: dict[bytes | None, Any] = {}
 
@@ -72,7 +84,7 @@ class TrainingClips:
             clips = list(self.read(run))
             if filled := [frames for frames in clips if len(frames)]:
                 lengths = np.array([len(frames) for frames in clips])
-                yield Batch(np.concatenate(filled), lengths, self.labels[run], self.speakers[run])
+                yield Batch(np.concatenate(filled), lengths, self.labels[run], self.speakers[run], run)
 
     def held_batches(self, rows: np.ndarray | None) -> list[Batch]:
         """All the batches, read once for all passes."""
@@ -104,6 +116,7 @@ class Trainer:
 
     name: ClassVar[str]
     stage: ClassVar[int] = 4
+    regresses: ClassVar[bool] = False  # Whether it learns `clips.values`, and not `clips.labels`.
 
     def needs(self) -> tuple["Trainer", ...]:
         """What is fitted first, in order. Each gets the results of those before it."""

@@ -1,11 +1,10 @@
-"""`fusion`: calibrated posteriors from the scores of other systems."""
+"""`fusion`: calibrated outputs from the scores of other systems."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from emorec.models.logistic import LogisticFusion, train_fusion
 from emorec.stored import stored
 from emorec.systems.base import Classifier, Model, TrainingClips
 
@@ -13,7 +12,7 @@ from emorec.systems.base import Classifier, Model, TrainingClips
 @stored
 class Fused(Classifier):
     columns: np.ndarray
-    fusion: LogisticFusion
+    fusion: Any
 
     def score(self, inputs: np.ndarray) -> np.ndarray:
         return self.fusion.score(inputs[..., self.columns])
@@ -23,9 +22,13 @@ class Fused(Classifier):
 class Fusion(Model):
     name = "fusion"
     takes = "scores"
+    regresses = True
 
     full_matrix: bool = False  # Kockmann et al.'s equation 25. It needs thousands of clips.
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> Fused:
         scores = clips.inputs()[..., clips.columns]
-        return Fused(clips.columns, train_fusion(scores, clips.labels, self.full_matrix))
+        return Fused(
+            clips.columns,
+            clips.target.fuse(scores, clips.target.among(clips.given, clips.columns), self.full_matrix),
+        )

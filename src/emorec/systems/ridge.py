@@ -1,11 +1,10 @@
-"""`ridge`: a class-balanced linear classifier for long vectors."""
+"""`ridge`: class-balanced least squares for long vectors, onto classes, votes or numbers."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from emorec.models.logistic import balancing_weights
 from emorec.models.ridge import LinearScorer, train_ridge
 from emorec.stored import stored
 from emorec.systems.base import Classifier, Model, TrainingClips
@@ -23,6 +22,7 @@ class FittedRidge(Classifier):
 class Ridge(Model):
     name = "ridge"
     takes = "vector"
+    regresses = True
 
     penalty: float = 0.5  # Multiplied by the number of columns, so that one range suits every feature set.
 
@@ -30,16 +30,4 @@ class Ridge(Model):
         self.require_positive("penalty")
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> FittedRidge:
-        return FittedRidge(
-            balanced_ridge(
-                clips.inputs(), clips.labels, clips.classes, int(clips.copies.max()) + 1, self.penalty
-            )
-        )
-
-
-def balanced_ridge(
-    vectors: np.ndarray, labels: np.ndarray, classes: int, copies: int, penalty: float
-) -> LinearScorer:
-    # A clip and its copies count as one clip together: copies bring no new evidence.
-    costs = balancing_weights(labels) / copies
-    return train_ridge(vectors, np.eye(classes)[labels], costs, penalty)
+        return FittedRidge(train_ridge(clips.inputs(), clips.values, clips.costs, self.penalty))

@@ -7,11 +7,10 @@ import numpy as np
 
 from emorec.models.adaptation import supervector
 from emorec.models.gmm import Gmm
-from emorec.models.ridge import LinearScorer
+from emorec.models.ridge import LinearScorer, train_ridge
 from emorec.stored import stored
 from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips
 from emorec.systems.mixtures import Ubm
-from emorec.systems.ridge import balanced_ridge
 
 # The UBM only divides the space among kinds of sound, and a rough one does that as well.
 UBM_PASSES = 2
@@ -23,10 +22,10 @@ class Vectors:
     """A row for each clip. Kept in blocks, so that adding a batch copies nothing."""
 
     blocks: tuple[np.ndarray, ...]
-    labels: tuple[np.ndarray, ...]
+    rows: tuple[np.ndarray, ...]
 
     def __add__(self, other: "Vectors") -> "Vectors":
-        return Vectors(self.blocks + other.blocks, self.labels + other.labels)
+        return Vectors(self.blocks + other.blocks, self.rows + other.rows)
 
 
 @stored
@@ -53,17 +52,17 @@ class SupervectorRidge(Classifier):
 @stored
 class SupervectorPass(Pass):
     adaptation: MapAdaptation
-    classes: int
-    copies: int
+    values: np.ndarray
+    costs: np.ndarray
     penalty: float
 
     def accumulate(self, batch: Batch) -> Vectors:
-        return Vectors((self.adaptation.vectors(batch.clips()),), (batch.labels,))
+        return Vectors((self.adaptation.vectors(batch.clips()),), (batch.rows,))
 
     def estimate(self, stats: Vectors) -> SupervectorRidge:
-        vectors, labels = np.concatenate(stats.blocks), np.concatenate(stats.labels)
+        vectors, rows = np.concatenate(stats.blocks), np.concatenate(stats.rows)
         return SupervectorRidge(
-            self.adaptation, balanced_ridge(vectors, labels, self.classes, self.copies, self.penalty)
+            self.adaptation, train_ridge(vectors, self.values[rows], self.costs[rows], self.penalty)
         )
 
 
@@ -71,6 +70,7 @@ class SupervectorPass(Pass):
 class Supervector(Model):
     name = "supervector"
     takes = "frames"
+    regresses = True
 
     components: int = 32
     passes: int = UBM_PASSES
@@ -85,4 +85,4 @@ class Supervector(Model):
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> SupervectorPass:
         adaptation = MapAdaptation(needed[0].models[0], self.relevance_factor)
-        return SupervectorPass(adaptation, clips.classes, int(clips.copies.max()) + 1, self.penalty)
+        return SupervectorPass(adaptation, clips.values, clips.costs, self.penalty)

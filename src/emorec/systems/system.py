@@ -11,11 +11,11 @@ import numpy as np
 
 from emorec.features.base import FeatureSet
 from emorec.models.gmm import Gmm, log_likelihoods
-from emorec.models.logistic import LogisticFusion, centred, log_softmax
 from emorec.models.scaling import normalised_by_speaker
 from emorec.stored import stored
 from emorec.systems.base import Classifier, Model
 from emorec.systems.gauge import Gauge
+from emorec.systems.targets import Target
 
 
 def best_warp(gmm: Gmm, frames: np.ndarray) -> int:
@@ -51,6 +51,7 @@ def assemble(
     speakers: np.ndarray | None,
     warp_gmm: Gmm | None,
     count: int,
+    target: Target,
 ) -> Any:
     """A model's input for `count` clips, from each set's array per clip and each system's scores.
 
@@ -61,7 +62,7 @@ def assemble(
     if not features:
         return np.stack(scores, axis=1)
     vectors = np.empty((0, 0), np.float32)
-    for row, parts in enumerate(zip(*features, *map(centred, scores))):
+    for row, parts in enumerate(zip(*features, *map(target.stacked, scores))):
         if row == 0:
             vectors = np.empty((count, sum(map(len, parts))), np.float32)
         np.concatenate(parts, out=vectors[row])
@@ -91,17 +92,18 @@ class Fit:
     """A classifier for the classes of one training list, among all those of the corpus."""
 
     classifier: Classifier | None  # None where the list held one class.
-    seen: np.ndarray  # (classes,) bool
+    seen: np.ndarray  # (names,) bool
+    projection: np.ndarray | None = None  # From a classifier of ranges to the numbers themselves.
 
     def score(self, inputs: Any, count: int) -> np.ndarray:
         """(count, classes). A class that the list lacked keeps its column, at minus infinity."""
         scores = np.full((count, len(self.seen)), -np.inf)
-        scores[:, self.seen] = 0 if self.classifier is None else self.classifier.score(inputs)
+        if self.classifier is None:
+            scores[:, self.seen] = 0
+        else:
+            found = self.classifier.score(inputs)
+            scores[:, self.seen] = found if self.projection is None else found @ self.projection
         return scores
-
-
-def log_posteriors(scores: np.ndarray, calibration: LogisticFusion | None) -> np.ndarray:
-    return log_softmax(scores) if calibration is None else calibration.score(scores[:, None])
 
 
 @stored
@@ -110,5 +112,5 @@ class TrainedSystem:
     inputs: Inputs
     warp_gmm: Gmm | None
     fit: Fit
-    calibration: LogisticFusion | None
+    calibration: Any  # What its target's `fuse` gave, or None.
     gauge: Gauge | None = None  # Of a final system.

@@ -12,7 +12,7 @@ from emorec.errors import EmorecError
 from emorec.stored import stored
 from emorec.systems.base import Pass, Trainer, TrainingClips
 from emorec.systems.system import Fit
-from emorec.systems.targets import Classes
+from emorec.systems.targets import Target
 
 
 @stored
@@ -20,8 +20,9 @@ class Trained:
     """What a training step writes."""
 
     value: Any  # The result, or the next `Pass` towards it. None where the list held one class.
-    target: Classes
-    seen: np.ndarray  # (classes,) bool: those that the list held.
+    target: Target
+    seen: np.ndarray  # (names,) bool: those that the list held.
+    projection: np.ndarray | None
 
     @property
     def is_finished(self) -> bool:
@@ -29,7 +30,7 @@ class Trained:
 
     @property
     def fit(self) -> Fit:
-        return Fit(self.value, self.seen)
+        return Fit(self.value, self.seen, self.projection)
 
     def estimate(self, stats: Any) -> "Trained":
         if stats is None:
@@ -37,24 +38,25 @@ class Trained:
         return dataclasses.replace(self, value=self.value.estimate(stats))
 
 
-def begin(trainer: Trainer, clips: TrainingClips, target: Classes, needed: Sequence[Trained]) -> Trained:
+def begin(trainer: Trainer, clips: TrainingClips, needed: Sequence[Trained]) -> Trained:
     """All that needs no pass over the frames."""
     value = trainer.fit(clips, [earlier.value for earlier in needed]) if clips.classes > 1 else None
-    return Trained(value, target, np.isin(np.arange(len(target.names)), clips.columns))
+    target, seen = clips.target, np.isin(np.arange(len(clips.target.names)), clips.columns)
+    return Trained(value, target, seen, None if trainer.regresses else target.projection(clips.given))
 
 
-def train(trainer: Trainer, clips: TrainingClips, target: Classes, needed: Sequence[Trained]) -> Trained:
-    trained = begin(trainer, clips, target, needed)
+def train(trainer: Trainer, clips: TrainingClips, needed: Sequence[Trained]) -> Trained:
+    trained = begin(trainer, clips, needed)
     while not trained.is_finished:
         batches = clips.held_batches(trained.value.rows)
         trained = trained.estimate(summed(map(trained.value.accumulate, batches)))
     return trained
 
 
-def train_with_needs(trainer: Trainer, clips: TrainingClips, target: Classes) -> Trained:
+def train_with_needs(trainer: Trainer, clips: TrainingClips) -> Trained:
     results: list[Trained] = []
     for each in (*trainer.needs(), trainer):
-        results.append(train(each, clips, target, results))
+        results.append(train(each, clips, results))
     return results[-1]
 
 
