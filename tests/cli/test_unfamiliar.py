@@ -1,13 +1,11 @@
 import csv
 import io
 
-import numpy as np
 import scipy.signal
 import soundfile
 
 import emorec
 from emorec.io.audio.demo import synthesise_clip
-from emorec.systems.system import log_posteriors
 from recipes import probabilities, run
 
 
@@ -26,7 +24,7 @@ def test_the_last_column_says_how_unfamiliar_and_the_probabilities_follow(model_
     model = emorec.load(model_file).model
     features = model.extract(model.band.prepare(*soundfile.read(tmp_path / "narrow.wav")))
     sharp, flat = (
-        np.exp(log_posteriors(model._scores(model.final, [features], {}), None)),
+        model.target.outputs(model._scores(model.final, [features], {}), None),
         probabilities([strange]),
     )
     assert flat.argmax() == sharp.argmax()
