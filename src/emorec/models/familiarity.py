@@ -1,116 +1,100 @@
 """How far a clip lies from what a model knows, and how much flatter its posteriors should be there.
 
-Two things give new conditions away: features that leave the subspace of the training clips, and systems
-whose scores combine as they never do for any class. Both are measured against held-out training clips of
-the same predicted class, so a new speaker in the old conditions counts as familiar.
+Two things give new conditions away: features that leave the subspace of the training clips, and another
+recording channel. Both are measured against held-out training clips of the same duration, so a new speaker
+in the old studio counts as familiar.
+
+`recordings` are (clips, 1 + C): each clip's log duration, then a description of its channel.
 """
 
 import numpy as np
 
-from emorec.models.logistic import balancing_weights, centred, log_softmax
+from emorec.models.logistic import centred, log_softmax
 from emorec.models.scaling import Scaler, fit_scaler
 from emorec.stored import stored
 
 RANK = 16
 POWER_ITERATIONS = 4
-PRIOR_CLIPS = 5  # Shrinks what a class or a covariance takes from few clips.
-MIN_SPREAD = 0.15  # Of a log distance. Real corpora give 0.2 to 0.8.
-# The constants below were chosen on ordered pairs of EmoDB, RAVDESS and CREMA-D.
-EMPHASIS = np.array([2.0, 1.0, 0.4])  # Of the three distances, in the order of `Region.distances`.
-# In deviations of held-out clips: where `unfamiliar` leaves 0, where flattening is whole, and where it is 1.
-FAMILIAR, FLATTENED, FOREIGN = 0.75, 1.75, 2.75
-# Then the temperature rises by GAIN * (the features' energy / its usual value) ** POWER, and by
-# FEW_SPEAKERS_GAIN * (FEW_SPEAKERS / speakers) ** 2: from few voices, a model learns their quirks as well.
-GAIN, POWER = 0.4, 3.25
-FEW_SPEAKERS, FEW_SPEAKERS_GAIN = 10, 2.8
-MAX_EXCESS = 1.0  # Of the log energy. Beyond it, the posteriors are flat already.
-MAX_SHARPNESS = 1.5
+MIN_SPREAD = 0.1  # Of a log distance. Real corpora give 0.14 and more.
+# The constants below were chosen on EmoDB, RAVDESS, CREMA-D and nEMO, alone and in ordered pairs.
+# An extreme emotion is far from the mean as well as from the subspace, and is no sign of new conditions.
+ENERGY_DISCOUNT = 0.6
+MAX_CHANNEL = 2.2  # Deviations. Features that look as usual are to be trusted through any channel.
+FAMILIAR, FOREIGN = 1.75, 3.5  # Deviations at which `unfamiliar` leaves 0 and reaches 1.
+# Accuracy abroad owes little to accuracy at home. So the spread of a model's log posteriors falls to
+# SPREAD_ABROAD * log(classes), divided by (the features' energy / its usual value) ** DECAY.
+SPREAD_ABROAD, DECAY = 0.73, 1.3
 
 
 @stored
 class Region:
-    """Where a training list lies, among feature vectors and among scores."""
+    """Where a training list lies, among feature vectors and among channels."""
 
     scaler: Scaler
     axes: np.ndarray  # (D, rank) orthonormal.
-    centres: np.ndarray  # (classes present, systems * classes) mean scores.
-    whitening: np.ndarray  # Of the scores around their class's centre.
+    channel: np.ndarray  # (C,) the mean.
+    whitening: np.ndarray  # (C, C)
 
-    def distances(self, vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """(clips, 3) log squared distances: to the nearest centre, to the subspace and to the mean vector."""
+    def distances(self, vectors: np.ndarray, recordings: np.ndarray) -> np.ndarray:
+        """(clips, 3) log squared distances: to the subspace, to the mean vector and to the mean channel."""
         standard = self.scaler.apply(vectors).astype(np.float64)
         energy = np.square(standard).sum(axis=1)
         outside = energy - np.square(standard @ self.axes).sum(axis=1)
-        white = _flat(scores) @ self.whitening
-        nearest = np.min([np.square(white - c).sum(axis=1) for c in self.centres @ self.whitening], axis=0)
-        return np.log(np.maximum(np.column_stack([nearest, outside, energy]), 1e-3))
+        channel = np.square((recordings[:, 1:] - self.channel) @ self.whitening).sum(axis=1)
+        return np.log(np.maximum(np.column_stack([outside, energy, channel]), 1e-3))
 
 
 @stored
 class Familiarity:
     region: Region
-    usual: np.ndarray  # (classes, 3) distances of held-out clips, by predicted class.
-    weights: np.ndarray  # (3,) sum the excess distances into deviations of held-out clips.
-    speakers: int  # Of the training list.
-    fragility: float  # 1 for a model that has heard nothing but its training list.
-    sharpness: float  # Gives familiar speech back the confidence that its odd clips lose.
+    durations: np.ndarray  # (2,) log, of the shortest and the longest training clip.
+    usual: np.ndarray  # (3, 2) distances of held-out clips at those durations. Short clips scatter more.
+    spreads: np.ndarray  # (3,) of their distances around that line.
+    kept: float  # The inverse temperature of an unfamiliar clip with the usual energy.
+    decay: float
 
     def apply(
-        self, log_posteriors: np.ndarray, vectors: np.ndarray, scores: np.ndarray
+        self, log_posteriors: np.ndarray, vectors: np.ndarray, recordings: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """(clips, classes) posteriors in their old order, and (clips,) unfamiliarity from 0 to 1."""
-        excess = self.region.distances(vectors, scores) - self.usual[log_posteriors.argmax(axis=1)]
-        kept = self.sharpness * _kept(excess, self.weights, self.speakers, self.fragility)
-        unfamiliar = np.interp(excess @ self.weights, [FAMILIAR, FOREIGN], [0, 1])
+        usual = np.column_stack([np.interp(recordings[:, 0], self.durations, ends) for ends in self.usual])
+        excess = self.region.distances(vectors, recordings) - usual
+        outside, energy, channel = (excess / self.spreads).T
+        distance = outside - ENERGY_DISCOUNT * energy + np.minimum(channel, MAX_CHANNEL)
+        unfamiliar = np.interp(distance, [FAMILIAR, FOREIGN], [0, 1])
+        abroad = np.minimum(self.kept * np.exp(-self.decay * excess[:, 1]), 1)
+        kept = 1 - np.minimum(2 * unfamiliar, 1) * (1 - abroad)
         return np.exp(log_softmax(kept[:, None] * log_posteriors)), unfamiliar
 
 
 def fit_familiarity(
     log_posteriors: np.ndarray,
     vectors: np.ndarray,
-    scores: np.ndarray,
-    labels: np.ndarray,
+    recordings: np.ndarray,
     inner: np.ndarray,
-    speakers: int,
-    fragility: float = 1.0,
+    kept: float | None = None,
 ) -> Familiarity:
-    """From a training list's (copies, clips, D) vectors, the clips themselves first, and what its `inner`
-    folds gave: (clips, systems, classes) scores and (clips, classes) log posteriors.
+    """From a training list's (copies, clips, D) vectors, the clips themselves first, and the (clips, classes)
+    log posteriors that its `inner` folds gave. `kept` fixes the inverse temperature of unfamiliar clips.
     """
-    from scipy.optimize import minimize_scalar
-
-    distances = np.empty((len(labels), 3))
+    distances = np.empty((len(inner), 3))
     for part in np.unique(inner):
         own = inner == part
-        region = _fit_region(vectors[:, ~own], scores[~own], labels[~own])
-        distances[own] = region.distances(vectors[0, own], scores[own])
-    predicted = np.eye(log_posteriors.shape[1])[log_posteriors.argmax(axis=1)]
-    middle = np.median(distances, axis=0)
-    usual = middle + predicted.T @ (distances - middle) / (predicted.sum(axis=0)[:, None] + PRIOR_CLIPS)
-    excess = distances - predicted @ usual
-    spreads = np.maximum(excess.std(axis=0), MIN_SPREAD)
-    weights = EMPHASIS / spreads**2
-    weights /= max((excess @ weights).std(), np.linalg.norm(weights * spreads))
-
-    def confidence(kept: np.ndarray) -> float:
-        highest = np.exp(log_softmax(kept[:, None] * log_posteriors).max(axis=1))
-        return np.mean(balancing_weights(labels) * highest)
-
-    kept, before = _kept(excess, weights, speakers, fragility), confidence(np.ones(len(labels)))
-    sharpness = minimize_scalar(lambda s: (confidence(s * kept) - before) ** 2, bounds=(1, MAX_SHARPNESS)).x
-    region = _fit_region(vectors, scores, labels)
-    return Familiarity(region, usual, weights, speakers, fragility, float(sharpness))
+        region = _fit_region(vectors[:, ~own], recordings[~own])
+        distances[own] = region.distances(vectors[0, own], recordings[own])
+    durations = recordings[:, 0].astype(np.float64)
+    offsets = durations - durations.mean()
+    slopes = offsets @ distances / (offsets @ offsets + 1)  # Flat if the clips are few or of one length.
+    line = distances.mean(axis=0) + np.outer(offsets, slopes)
+    spreads = np.maximum((distances - line).std(axis=0), MIN_SPREAD)
+    ends, decay = [durations.argmin(), durations.argmax()], 0.0
+    if kept is None:
+        at_home = max(centred(log_posteriors).std(axis=1).mean(), 1e-6)
+        kept, decay = float(SPREAD_ABROAD * np.log(log_posteriors.shape[1]) / at_home), DECAY
+    return Familiarity(_fit_region(vectors, recordings), durations[ends], line[ends].T, spreads, kept, decay)
 
 
-def _kept(excess: np.ndarray, weights: np.ndarray, speakers: int, fragility: float) -> np.ndarray:
-    """(clips,) inverse temperatures."""
-    doubt = np.interp(excess @ weights, [FAMILIAR, FLATTENED], [0, 1])
-    rise = GAIN * np.exp(POWER * np.minimum(excess[:, 2], MAX_EXCESS))
-    rise += FEW_SPEAKERS_GAIN * min(FEW_SPEAKERS / speakers, 1) ** 2
-    return 1 / (1 + fragility * doubt * rise)
-
-
-def _fit_region(vectors: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> Region:
+def _fit_region(vectors: np.ndarray, recordings: np.ndarray) -> Region:
     vectors = vectors.reshape(-1, vectors.shape[2])
     scaler = fit_scaler(vectors)
     standard = scaler.apply(vectors)
@@ -120,14 +104,7 @@ def _fit_region(vectors: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> 
     for _ in range(POWER_ITERATIONS):
         axes = np.linalg.qr(standard.T @ (standard @ axes))[0]
 
-    flat, (present, rows) = _flat(scores), np.unique(labels, return_inverse=True)
-    centres = np.array([flat[labels == label].mean(axis=0) for label in present])
-    errors = flat - centres[rows]
-    # A hundredth more, since centring leaves each system a direction with no variance.
-    prior = (PRIOR_CLIPS + len(flat) / 100) * np.diag(np.square(errors).mean(axis=0) + 1e-6)
-    covariance = (errors.T @ errors + prior) / len(flat)
-    return Region(scaler, axes, centres, np.linalg.inv(np.linalg.cholesky(covariance)).T)
-
-
-def _flat(scores: np.ndarray) -> np.ndarray:
-    return centred(scores).reshape(len(scores), -1)
+    channels = recordings[:, 1:].astype(np.float64)
+    covariance = np.cov(channels.T, bias=True)
+    covariance += np.diag(0.01 * np.diag(covariance) + 1e-3)  # There may be fewer clips than columns.
+    return Region(scaler, axes, channels.mean(axis=0), np.linalg.inv(np.linalg.cholesky(covariance)).T)

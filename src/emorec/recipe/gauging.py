@@ -11,35 +11,32 @@ from emorec.recipe.plan import Plan
 from emorec.systems.gauge import Gauge, gauged_inputs, gauged_vectors, sampled_columns
 from emorec.systems.system import System
 
-# A pretrained encoder has heard many corpora, and loses far less accuracy on a new one.
-PRETRAINED_FRAGILITY = 0.25
+# The inverse temperature of unfamiliar audio for a pretrained encoder, which has heard many corpora.
+PRETRAINED_KEPT = 0.6
 
 
 def fit_gauge(plan: Plan, final: System, fold: Fold) -> Gauge:
-    upstream, ids = plan.experiment.upstream(final.name), plan.dataset.ids(fold.train)
-    systems = [system for system in upstream if system.takes != "scores"]
-    features, augmentations, speaker_norm = gauged_inputs(upstream)
-    columns = sampled_columns([len(next(read_features(plan.features(f, fold.band), ids))) for f in features])
+    ids = plan.dataset.ids(fold.train)
+    features, augmentations, speaker_norm = gauged_inputs(plan.experiment.upstream(final.name))
+    recording, *sets = features
+    columns = sampled_columns([len(next(read_features(plan.features(f, fold.band), ids))) for f in sets])
     speakers = plan.dataset.speakers[fold.train] if speaker_norm else None
     vectors = [
         gauged_vectors(
-            [read_features(plan.features(f, fold.band, copy), ids) for f in features], columns, speakers
+            [read_features(plan.features(f, fold.band, copy), ids) for f in sets], columns, speakers
         )
         for copy in (None, *augmentations)
     ]
     target = plan.dataset.target
     outputs = target.outputs(_held_out(plan, final, fold, ids), plan.choice(final, fold).calibration)
-    logs, scores = target.for_gauge(outputs, [_held_out(plan, system, fold, ids) for system in systems])
     familiarity = fit_familiarity(
-        logs,
+        target.for_gauge(outputs, [])[0],
         np.array(vectors),
-        np.stack(scores, axis=1),
-        target.strata(plan.dataset.labels[fold.train]) % logs.shape[1],
+        np.array([*read_features(plan.features(recording, fold.band), ids)]),
         fold.inner,
-        len(np.unique(plan.dataset.speakers[fold.train])),
-        PRETRAINED_FRAGILITY if any(isinstance(f, Encoder) for f in features) else 1.0,
+        PRETRAINED_KEPT if any(isinstance(f, Encoder) for f in sets) else None,
     )
-    return Gauge(features, columns, speaker_norm, tuple(system.name for system in systems), familiarity)
+    return Gauge(features, columns, speaker_norm, familiarity)
 
 
 def _held_out(plan: Plan, system: System, fold: Fold, ids: list[str]) -> np.ndarray:
@@ -55,7 +52,6 @@ def flattened(plan: Plan, final: System, fold: Fold, clips: np.ndarray, outputs:
     """The posteriors that the fold's exported model gives its test `clips`."""
     gauge, ids = fit_gauge(plan, final, fold), plan.dataset.ids(clips)
     features = [read_features(plan.features(f, fold.band), ids) for f in gauge.features]
-    homes = [plan.home(plan.experiment.system(name), fold) for name in gauge.systems]
     target = plan.dataset.target
-    logs, scores = target.for_gauge(outputs, [read_scores(home / "scores.csv", ids) for home in homes])
+    logs, scores = target.for_gauge(outputs, [])
     return target.flattened(outputs, gauge.apply(logs, features, scores, plan.dataset.speakers[clips])[0])

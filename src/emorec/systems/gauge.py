@@ -1,12 +1,13 @@
-"""Which features and scores tell a final system that a clip is unfamiliar."""
+"""Which features tell a final system that a clip is unfamiliar."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from emorec.features.base import FeatureSet
 from emorec.features.profile import Profile
+from emorec.features.recording import Recording
 from emorec.models.familiarity import Familiarity
 from emorec.models.scaling import normalised_by_speaker
 from emorec.stored import stored
@@ -16,11 +17,11 @@ COLUMNS = 1024  # Of all the feature sets together. More tell no more, and would
 
 @stored
 class Gauge:
-    features: tuple[FeatureSet, ...]  # Each yields a vector.
-    columns: tuple[np.ndarray, ...]  # Those of each set that count.
+    features: tuple[FeatureSet, ...]  # Each yields a vector, and the first is `Recording`.
+    columns: tuple[np.ndarray, ...]  # Those of each later set that count.
     speaker_norm: bool
-    systems: tuple[str, ...]  # Those whose raw scores count.
     familiarity: Familiarity
+    systems: ClassVar[tuple[str, ...]] = ()  # No raw scores count.
 
     def apply(
         self,
@@ -29,20 +30,20 @@ class Gauge:
         scores: Sequence[np.ndarray],
         speakers: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Posteriors and unfamiliarity, from each set's vector per clip and each system's scores."""
-        vectors = gauged_vectors(features, self.columns, speakers if self.speaker_norm else None)
-        return self.familiarity.apply(log_posteriors, vectors, np.stack(scores, axis=1))
+        """Posteriors and unfamiliarity, from each set's vector per clip."""
+        vectors = gauged_vectors(features[1:], self.columns, speakers if self.speaker_norm else None)
+        return self.familiarity.apply(log_posteriors, vectors, np.array([*features[0]]))
 
 
 def gauged_inputs(upstream: Sequence[Any]) -> tuple[tuple[FeatureSet, ...], tuple[str, ...], bool]:
     """From the systems that reach a final one: feature sets, their augmentations, and whether by speaker."""
     of_vectors = [system for system in upstream if system.takes == "vector" and system.inputs.features]
     if not of_vectors:
-        return (Profile(),), (), False
+        return (Recording(), Profile()), (), False
     features = tuple(dict.fromkeys(f for system in of_vectors for f in system.inputs.features))
     # Noise and narrow bands are familiar if every system was trained on them.
     copies = tuple(copy for copy in of_vectors[0].augment if all(copy in s.augment for s in of_vectors))
-    return features, copies, all(system.inputs.speaker_norm for system in of_vectors)
+    return (Recording(), *features), copies, all(system.inputs.speaker_norm for system in of_vectors)
 
 
 def sampled_columns(dimensions: Sequence[int]) -> tuple[np.ndarray, ...]:
