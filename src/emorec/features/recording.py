@@ -1,13 +1,15 @@
-"""What a clip says of its recording rather than of its voice."""
+"""What a clip says of its recording and its speaker, rather than of its emotion."""
 
 import numpy as np
 
 from emorec.features.base import FeatureSet, Speech
+from emorec.features.spectrum import dct_matrix
 from emorec.stored import stored
 
 FRAME_SECONDS = 0.064
 LOW_BINS = 5  # Up to 63 Hz.
 HIGH_BANDS, BINS_PER_BAND = 8, 4  # The last 500 Hz.
+CEPSTRA = 63
 
 
 @stored
@@ -21,14 +23,21 @@ class Recording(FeatureSet):
     yields = "vector"
 
     def extract(self, speech: Speech) -> np.ndarray:
-        import scipy.fft
+        levels = _mean_log_spectrum(speech)
+        high = levels[-HIGH_BANDS * BINS_PER_BAND :].reshape(HIGH_BANDS, -1).mean(axis=1)
+        return np.r_[np.log(len(speech.samples) / speech.rate), levels[:LOW_BINS], high].astype(np.float32)
 
-        length = round(FRAME_SECONDS * speech.rate)
-        frames = np.lib.stride_tricks.sliding_window_view(speech.samples, length)[:: length // 2]
-        spectra = scipy.fft.rfft(frames * np.blackman(length).astype(np.float32))
-        low, high = (
-            np.log(np.abs(end) ** 2 + 1e-9).mean(axis=0)
-            for end in (spectra[:, :LOW_BINS], spectra[:, -HIGH_BANDS * BINS_PER_BAND :])
-        )
-        duration = np.log(len(speech.samples) / speech.rate)
-        return np.r_[duration, low, high.reshape(HIGH_BANDS, -1).mean(axis=1)].astype(np.float32)
+
+def voice_print(speech: Speech) -> np.ndarray:
+    """The long-term cepstrum without the level: alike for the clips of one person in one place."""
+    levels = _mean_log_spectrum(speech)
+    return levels @ dct_matrix(len(levels), CEPSTRA + 1)[:, 1:]
+
+
+def _mean_log_spectrum(speech: Speech) -> np.ndarray:
+    import scipy.fft
+
+    length = round(FRAME_SECONDS * speech.rate)
+    frames = np.lib.stride_tricks.sliding_window_view(speech.samples, length)[:: length // 2]
+    spectra = scipy.fft.rfft(frames * np.blackman(length).astype(np.float32))
+    return np.log(np.abs(spectra) ** 2 + 1e-9).mean(axis=0)
