@@ -19,6 +19,7 @@ RATE = 16000
 HOP = 512
 CONTEXT = 64
 WINDOW = 256
+TAPER = (WINDOW**0.5 * np.hanning(WINDOW + 1)[:-1]).astype(np.float32)
 STRIDES = (1, 2, 2, 1)
 FRAMES_AT_ONCE = 256
 HEADER_BYTES = 106
@@ -26,62 +27,72 @@ HEADER_BYTES = 106
 
 def speech_probabilities(samples: np.ndarray) -> np.ndarray:
     """The probability of speech in each 32 ms of (n,) samples at 16 kHz. The last frame is padded."""
-    weights, convolutions = _tensors(), _convolutions()
-    padded = np.pad(samples.astype(np.float32, copy=False), (CONTEXT, -len(samples) % HOP))
+    weights = _tensors()
+    padded = np.zeros(CONTEXT + len(samples) + -len(samples) % HOP, np.float32)
+    padded[CONTEXT : CONTEXT + len(samples)] = samples
     frames = sliding_window_view(padded, CONTEXT + HOP)[::HOP]
     state, outputs = np.zeros((2, 128), np.float32), []
     for start in range(0, len(frames), FRAMES_AT_ONCE):
-        part = frames[start : start + FRAMES_AT_ONCE]
-        reflected = np.hstack([part, part[:, -2 : -2 - CONTEXT : -1]])
-        x = _magnitudes(sliding_window_view(reflected, WINDOW, axis=1)[:, :: WINDOW // 2])
-        for stride, (matrix, bias) in zip(STRIDES, convolutions):
+        x = _magnitudes(frames[start : start + FRAMES_AT_ONCE])
+        for stride, (matrix, bias) in zip(STRIDES, _convolutions()):
             x = _convolved(x, matrix, bias, stride)
-        gates = x[:, 0] @ weights["decoder.rnn.weight_ih"].T
+        gates = x[:, 0] @ weights["decoder.rnn.weight_ih"]
         gates += weights["decoder.rnn.bias_ih"] + weights["decoder.rnn.bias_hh"]
-        outputs.append(_lstm(gates, weights["decoder.rnn.weight_hh"], state))
-    hidden = np.maximum(np.concatenate(outputs), 0)
-    logits = hidden @ weights["decoder.decoder.2.weight"] + weights["decoder.decoder.2.bias"]
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+        _lstm(gates, weights["decoder.rnn.weight_hh"], *state)
+        outputs.append(np.maximum(gates[:, :128], 0) @ weights["decoder.decoder.2.weight"])
+    return 0.5 + 0.5 * np.tanh((np.concatenate(outputs) + weights["decoder.decoder.2.bias"]) / 2)
 
 
-def _magnitudes(windows: np.ndarray) -> np.ndarray:
-    """(frames, 4, 256) samples to (frames, 4, 129) magnitudes, by the network's own Fourier basis."""
-    parts = windows.reshape(-1, WINDOW) @ _tensors()["stft.forward_basis_buffer"][:, 0].T
-    parts *= parts
-    real, imaginary = np.split(parts, 2, axis=1)
-    return np.sqrt(real + imaginary).reshape(*windows.shape[:2], -1)
+def _magnitudes(frames: np.ndarray) -> np.ndarray:
+    """(frames, 4, 129) magnitudes. The network's first layer is a Fourier transform with a Hann window."""
+    reflected = np.hstack([frames, frames[:, -2 : -2 - CONTEXT : -1]])
+    windows = sliding_window_view(reflected, WINDOW, axis=1)[:, :: WINDOW // 2]
+    return np.abs(np.fft.rfft(windows * TAPER, norm="ortho"))
 
 
 def _convolved(x: np.ndarray, matrix: np.ndarray, bias: np.ndarray, stride: int) -> np.ndarray:
     """A convolution of three taps along the middle axis of (frames, steps, channels), then a ReLU."""
     frames, steps, channels = x.shape
-    outputs = []
+    outputs = np.empty((frames, -(-steps // stride), len(bias)), np.float32)
     for centre in range(0, steps, stride):
         first, last = max(centre - 1, 0), min(centre + 2, steps)
         taps = matrix[(first - centre + 1) * channels : (last - centre + 1) * channels]
-        outputs.append(x[:, first:last].reshape(frames, -1) @ taps)
-    return np.maximum(np.stack(outputs, axis=1) + bias, 0)
+        np.matmul(x[:, first:last].reshape(frames, -1), taps, out=outputs[:, centre // stride])
+    outputs += bias
+    return np.maximum(outputs, 0, out=outputs)
 
 
 @kernel
-def _lstm(gates: np.ndarray, recurrent: np.ndarray, state: np.ndarray) -> np.ndarray:
-    """(frames, size) outputs, from the inputs' share of the gates. `state` is updated in place."""
-    hidden, cell = state[0], state[1]
-    size, one = len(hidden), np.float32(1)
-    outputs, sigmoids = np.empty((len(gates), size), np.float32), np.empty(4 * size, np.float32)
+def _lstm(gates: np.ndarray, recurrent: np.ndarray, hidden: np.ndarray, cell: np.ndarray) -> None:
+    """Updates the state, and writes each frame's output over the start of the input's share of its gates."""
+    size, half = len(hidden), np.float32(0.5)
     for t in range(len(gates)):
-        for row in range(4 * size):
-            total = gates[t, row]
-            for column in range(size):
-                total += recurrent[row, column] * hidden[column]
-            if row // size == 2:  # tanh(x) is 2 sigmoid(2x) - 1, and much slower.
-                total += total
-            sigmoids[row] = one / (one + np.exp(-total))
+        for j in range(0, size, 4):  # Four rows at once save loading and storing the sums.
+            a, b, c, d = hidden[j], hidden[j + 1], hidden[j + 2], hidden[j + 3]
+            for k in range(4 * size):
+                pair = a * recurrent[j, k] + b * recurrent[j + 1, k]
+                gates[t, k] += pair + c * recurrent[j + 2, k] + d * recurrent[j + 3, k]
         for j in range(size):
-            cell[j] = sigmoids[size + j] * cell[j] + sigmoids[j] * (2 * sigmoids[2 * size + j] - 1)
-            hidden[j] = sigmoids[3 * size + j] * (2 / (one + np.exp(-cell[j] - cell[j])) - 1)
-            outputs[t, j] = hidden[j]
-    return outputs
+            admit = half + half * _tanh(half * gates[t, j])
+            keep = half + half * _tanh(half * gates[t, size + j])
+            show = half + half * _tanh(half * gates[t, 3 * size + j])
+            cell[j] = keep * cell[j] + admit * _tanh(gates[t, 2 * size + j])
+            hidden[j] = show * _tanh(cell[j])
+        for j in range(size):
+            gates[t, j] = hidden[j]
+
+
+@kernel
+def _tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, which is within 1e-4 and, unlike the library's function, vectorises."""
+    f = np.float32
+    x = f(4.97) if x > f(4.97) else f(-4.97) if x < f(-4.97) else x
+    s = x * x
+    return (
+        x
+        * (f(135135) + s * (f(17325) + s * (f(378) + s)))
+        / (f(135135) + s * (f(62370) + s * (f(3150) + s * f(28))))
+    )
 
 
 @functools.cache
@@ -91,7 +102,7 @@ def _convolutions() -> list[tuple[np.ndarray, np.ndarray]]:
         [_tensors()[f"encoder.{layer}.reparam_conv.{part}"] for part in ("weight", "bias")]
         for layer in range(len(STRIDES))
     ]
-    return [(weight.T.reshape(-1, len(bias)), bias) for weight, bias in layers]
+    return [(weight.reshape(-1, len(bias)), bias) for weight, bias in layers]
 
 
 @functools.cache
@@ -107,6 +118,7 @@ def _tensors() -> dict[str, np.ndarray]:
         *shape, name = struct.unpack_from(f"<{rank}i{name_length}s", data, position + 12)
         position += 12 + 4 * rank + name_length
         values = np.frombuffer(data, "<f2" if is_half else "<f4", math.prod(shape), position)
-        tensors[name.decode().removeprefix("_model.")] = values.astype(np.float32).reshape(shape[::-1])
+        tensor = values.reshape(shape[::-1]).T  # Inputs first.
+        tensors[name.decode().removeprefix("_model.")] = tensor.astype(np.float32, order="C")
         position += values.nbytes
     return tensors
