@@ -4,8 +4,9 @@ import numpy as np
 import soxr
 
 from emorec.errors import AudioError, NoSpeechError
-from emorec.features.activity import BLOCKS_PER_SECOND, FLAT, active_blocks, block_power, runs
+from emorec.features.activity import BLOCKS_PER_SECOND, FLAT, active_blocks, block_power, runs, widened
 from emorec.features.base import Speech
+from emorec.features.repair import repaired
 from emorec.features.spectrum import window
 from emorec.features.speech_detector import find_sounds
 from emorec.features.transients import transients
@@ -13,6 +14,7 @@ from emorec.features.transients import transients
 MIN_SECONDS = 0.1
 TARGET_RMS = 0.05  # -26 dB below full scale, the usual level of active speech.
 MARGIN_BLOCKS = 5
+RING_BLOCKS = 5  # The faint end of a sound may outlast its cut by this much.
 MIN_SPEECH_SECONDS = 0.08
 MIN_FLUCTUATION_DB = 6.0  # Steady noise of any colour gives about 4; speech gives 10 to 40.
 POLARITY_BLOCK, POLARITY_SHARE = 256, 0.8
@@ -75,26 +77,48 @@ def _centred(mono: np.ndarray, rate: int) -> np.ndarray:
 
 
 def _only_speech(mono: np.ndarray, rate: int) -> np.ndarray:
-    """Cuts out transients and other sounds. That moves fewer labels than muting, which leaves a pause."""
-    hop, unwanted = rate // BLOCKS_PER_SECOND, transients(mono, rate)
-    speech, other = find_sounds(_centred(mono[~unwanted], rate) if unwanted.any() else mono, rate)
+    """Repairs the speech under transients, and cuts out other sounds. Muting them would leave a pause."""
+    hop, marked = rate // BLOCKS_PER_SECOND, transients(mono, rate)
+    spans, unwanted = runs(marked), marked.copy()
+    for start, end in spans:  # In whole blocks, so that a cut does not move the frames after it.
+        unwanted[end : end + (start - end) % hop] = True
+    rest = mono[~unwanted] if len(spans) else mono
+    speech, other = find_sounds(_centred(rest, rate) if len(spans) else rest, rate)
     if not speech.any():
         raise NoSpeechError("no speech: only other sounds")
-    if not (unwanted.any() or other.any()):
+    if not (len(spans) or other.any()):
         return mono
-    blocks = np.flatnonzero(~unwanted)[: len(speech) * hop].reshape(-1, hop)
+    kept, mended = np.flatnonzero(~unwanted), mono.copy()
+    blocks = kept[: len(speech) * hop].reshape(-1, hop)
+    first, last = np.flatnonzero(speech)[[0, -1]]
+    for start, end in runs(unwanted):
+        place = int(np.searchsorted(kept, start))
+        block = place // hop
+        if first - 1 <= block <= last + 1 and not other[max(block - 1, 0) : block + 2].any():
+            unwanted[start:end] = False
+            stop = start + np.flatnonzero(marked[start:end])[-1] + 1
+            after = np.append(mono[stop:end], rest[place : place + rate])
+            mended[start:stop] = repaired(rest[:place], mono[start:stop], after, rate)
     unwanted[blocks[other]] = True
     unwanted[blocks[-1, -1] + 1 :] |= other[-1]
-    # Padding between a sound and the recording would pass for the noise floor, and move the frames.
-    first, last = blocks[speech][[0, -1], 0]
-    padding = [(start, end) for start, end in runs(np.abs(np.diff(mono)) < FLAT) if end - start >= hop]
-    cut = np.flatnonzero(unwanted)
-    if len(before := cut[cut < first]):
-        unwanted[: next((end + 1 for start, end in padding if end >= before[-1] and start < first), 0)] = True
-    if len(after := cut[cut > last]):
-        starts = (start for start, end in reversed(padding) if start <= after[0] and end > last)
-        unwanted[next(starts, len(mono)) :] = True
-    return _centred(mono[~unwanted], rate)
+    for part in (slice(blocks[first, 0]), slice(None, blocks[last, 0], -1)):
+        unwanted[part][: _outside(mono[part], unwanted[part], hop)] = True
+    return _centred(mended[~unwanted], rate)
+
+
+def _outside(mono: np.ndarray, cut: np.ndarray, hop: int) -> int:
+    """How many samples precede the recording: sounds that are cut, and digital silence behind them.
+
+    That silence would pass for the noise floor, and move the frames.
+    """
+    flat = runs(np.abs(np.diff(mono)) < FLAT)
+    padding, covered = flat[flat[:, 1] - flat[:, 0] >= hop // 4], widened(cut, hop, RING_BLOCKS * hop)
+    for start, end in padding:
+        covered[start : end + 1] = True
+    reach = np.append(covered, False).argmin()
+    last_cut = np.flatnonzero(cut[:reach]).max(initial=-1)
+    ends = [end + 1 for _, end in padding if 0 <= last_cut <= end < reach]
+    return ends[0] if ends else 0  # Later zeros are the recording's own.
 
 
 def _without_padding(samples: np.ndarray) -> np.ndarray:

@@ -12,15 +12,16 @@ from emorec.jit import kernel
 
 # The network hears each stretch at one level, so that a loud sound cannot hide quiet speech.
 PEAK_RMS, LEVEL_REACH_BLOCKS, MOST_GAIN_DB = 0.15, 40, 25.0
-SILENT_DB = -45.0
+# A block is audible this far above the noise floor. That threshold is held within a range below the peak.
+AUDIBLE_DB, SILENT_DB = 6.0, (-45.0, -25.0)
 LEAD_IN_FRAMES, LEAD_OUT_FRAMES = 8, 2  # Of silence: the network needs some before a word, and answers late.
 SLOWED = 0.65  # It misses screams, but not once they are played this slowly. Music gains nothing by it.
 # Speech is a run of likely blocks, in which the mean probability over SURE_BLOCKS is somewhere sure.
 LIKELY, SURE_BLOCKS = 0.5, 19
 SURE, SURE_IN_BOTH = 0.975, 0.95
 # Less is enough where the harmonics move, as those of a voice do and those of notes do not.
-FAIR, FAIR_SLOWED, FAIR_IN_BOTH = 0.8, 0.7, 0.55
-GOOD, GOOD_IN_BOTH = 0.88, 0.7
+FAIR, FAIR_SLOWED, FAIR_IN_BOTH = 0.8, 0.6, 0.55
+GOOD, GOOD_IN_BOTH, GOOD_SLOWED = 0.88, 0.7, 0.95
 STEADY, STEADY_IF_GOOD, STEADY_REACH_BLOCKS = 0.55, 0.75, 75
 # Beside speech, a sound of this mean probability has the benefit of the doubt: it may be a scream.
 DOUBT, DOUBT_IF_STEADY, CRY_BLOCKS = 0.15, 0.6, 150
@@ -48,13 +49,15 @@ def find_sounds(samples: np.ndarray, rate: int) -> Sounds:
     masks = np.zeros((2, len(power)), bool)
     if len(power) >= SURE_BLOCKS // 2 and power.any():
         power = activity.smoothed(power)
-        # The network is slow, so it is spared the silence at the ends.
-        audible = np.flatnonzero(power > power.max() * ratio(SILENT_DB))
+        blocks = samples[: len(power) * hop].reshape(-1, hop)
+        probes = blocks.T[:: hop // 4].copy()
+        recorded = np.ptp(probes, axis=0) > activity.FLAT  # Padding has no noise floor.
+        noise = activity.noise_floor(power[recorded]) if recorded.any() else 0
+        # The network is slow, so it is spared the silence and the steady noise at the ends.
+        quiet = np.clip(noise * ratio(AUDIBLE_DB), *(power.max() * ratio(db) for db in SILENT_DB))
+        audible = np.flatnonzero(power > quiet)
         first, last = max(audible[0] - REACH_BLOCKS, 0), min(audible[-1] + REACH_BLOCKS, len(power))
         part = samples[first * hop : last * hop]
-        blocks = samples[: len(power) * hop].reshape(-1, hop)
-        recorded = np.ptp(blocks[:, :: hop // 4], axis=1) > activity.FLAT  # Padding has no noise floor.
-        noise = activity.noise_floor(power[recorded]) if recorded.any() else 0
         masks[:, first:last] = _heard(part, rate, power[first:last], noise)
     return Sounds(*masks)
 
@@ -80,6 +83,7 @@ def _heard(samples: np.ndarray, rate: int, power: np.ndarray, noise: float) -> S
         best = start + in_both[start:end].argmax()
         around = even[max(best - STEADY_REACH_BLOCKS, 0) * hop : (best + STEADY_REACH_BLOCKS) * hop]
         is_good = max(sustained[best], slow_sustained[best]) > GOOD and in_both[best] > GOOD_IN_BOTH
+        is_good |= slow_sustained[start:end].max() > GOOD_SLOWED
         heard[start:end] = steadiness(around, rate) < (STEADY_IF_GOOD if is_good else STEADY)
     speech, other = _sounds(heard, tones, power, noise)
     for start, end in runs(other & ~widened(tones, TONE_EDGE_BLOCKS, TONE_EDGE_BLOCKS)):
@@ -113,8 +117,8 @@ def _probabilities(samples: np.ndarray, hop: int, speed: float) -> tuple[np.ndar
     blocks, rate = len(samples) // hop, hop * BLOCKS_PER_SECOND * speed
     if rate != silero.RATE:
         samples = soxr.resample(samples, rate, silero.RATE)
-    padded = np.pad(samples, (LEAD_IN_FRAMES * silero.HOP, LEAD_OUT_FRAMES * silero.HOP))
-    frames = silero.speech_probabilities(padded)[LEAD_IN_FRAMES:]
+    lead_in, lead_out = (np.zeros(n * silero.HOP, np.float32) for n in (LEAD_IN_FRAMES, LEAD_OUT_FRAMES))
+    frames = silero.speech_probabilities(np.concatenate([lead_in, samples, lead_out]))[LEAD_IN_FRAMES:]
     blocks_per_frame = speed * silero.HOP * BLOCKS_PER_SECOND / silero.RATE
     each = frames[(np.arange(int(len(frames) * blocks_per_frame)) / blocks_per_frame).astype(int)]
     means = np.convolve(each, np.ones(SURE_BLOCKS) / SURE_BLOCKS)[SURE_BLOCKS // 2 :]

@@ -1,8 +1,9 @@
 """Finding knocks, pops and claps: loud sounds that peak at once, and then die away."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from emorec.features.activity import BLOCKS_PER_SECOND, runs
 from emorec.jit import kernel
 
 TICKS_PER_SECOND = 1000  # The lengths below count these ticks.
@@ -22,16 +23,23 @@ ABOVE_THE_REST = (1.25, 3.0, 4.0)
 NEAR_THE_REST = 0.3
 # A weaker one counts too, if it has silence for APART on both sides.
 APART, ALONE, NEAR_IF_ALONE = 100, 100.0, 0.02
+# A click has too little energy for all that. It bends the wave by more than the clip's peak, and
+# SHARPER times as much as anything within HOLD.
+SHARPER = 4.0
 
 
 def transients(samples: np.ndarray, rate: int) -> np.ndarray:
     """Which of the (n,) samples belong to a transient that rivals the loudest other sound."""
     tick, marked = rate // TICKS_PER_SECOND, np.zeros(len(samples), bool)
-    # A one-sided pop moves the mean, but not the median.
-    powers = _band_powers(samples - np.median(samples[::17]), tick)
+    some = samples[::17]  # A one-sided pop moves the mean, but not the median.
+    samples = samples - np.partition(some, len(some) // 2)[len(some) // 2]
+    measures = np.zeros((4, len(samples) // tick + 1 + ATTACK))
+    _measure(samples, tick, measures)
+    powers, bends = measures[:3], measures[3]
+    for t in np.flatnonzero(bends > np.abs(samples).max()).tolist():
+        if bends[t] > SHARPER * max(_most(bends, t - HOLD, t - 1), _most(bends, t + 2, t + HOLD)):
+            marked[max(t - 1, 0) * tick : (t + 2) * tick] = True
     found = [(band, *span) for band, power in enumerate(powers) for span in _decays(power)]
-    if not found:
-        return marked
     rest = powers.copy()
     for _, start, peak, end in found:
         rest[:, start : min(end, peak + LOUD_PART)] = 0
@@ -43,51 +51,57 @@ def transients(samples: np.ndarray, rate: int) -> np.ndarray:
         is_alone = top > ALONE * around and top > NEAR_IF_ALONE * loudest[0]
         if is_alone or (stands_out and top > NEAR_THE_REST * loudest[0]):
             marked[max(start - MARGIN, 0) * tick : max(end - ATTACK + 1 + MARGIN, 0) * tick] = True
-    for start, end in runs(marked):  # In whole blocks, so that a cut does not move the frames after it.
-        marked[end : end + (start - end) % (rate // BLOCKS_PER_SECOND)] = True
     return marked
 
 
 @kernel
-def _band_powers(samples: np.ndarray, tick: int) -> np.ndarray:
-    """(3, ticks) energy of the last ATTACK ticks: in the whole band, below about 150 Hz, and in the top."""
-    ticks = len(samples) // tick + 1
-    powers = np.zeros((3, ticks + ATTACK))
-    pole, low, lower, previous = 1 / (1 + tick), 0.0, 0.0, 0.0
-    for t in range(ticks):
-        whole = bottom = top = 0.0
+def _measure(samples: np.ndarray, tick: int, measures: np.ndarray) -> None:
+    """Fills (4, ticks) zeros. Three rows get the energy of the last ATTACK ticks: in the whole band, below
+    about 150 Hz, and in the top. The fourth gets each tick's largest second difference.
+    """
+    pole, low, lower, previous, slope = 1 / (1 + tick), 0.0, 0.0, 0.0, 0.0
+    for t in range(len(samples) // tick + 1):
+        whole = bottom = top = bend = 0.0
         for value in samples[t * tick : (t + 1) * tick]:
             low += pole * (value - low)
             lower += pole * (low - lower)
-            whole, bottom, top = whole + value**2, bottom + lower**2, top + (value - previous) ** 2
-            previous = value
+            bend = max(bend, abs(value - previous - slope))
+            slope, previous = value - previous, value
+            whole, bottom, top = whole + value * value, bottom + lower * lower, top + slope * slope
+        measures[3, t] = bend
         for later in range(t, t + ATTACK):
-            powers[0, later] += whole
-            powers[1, later] += bottom
-            powers[2, later] += top
-    return powers
+            measures[0, later] += whole
+            measures[1, later] += bottom
+            measures[2, later] += top
+
+
+def _decays(power: np.ndarray) -> Iterator[tuple[int, int, int]]:
+    """The start, peak and end of each sudden rise that dies away."""
+    faint = power.max() / 1e4
+    peak = _next_peak(power, 0, faint)
+    while peak < len(power):
+        edge = max(peak - ATTACK - RISE, 0)
+        before = _most(power, edge - HOLD, edge)
+        start, end = peak, _end_of_decay(power, peak, before)
+        while start > edge and power[start - 1] > before:
+            start -= 1
+        yield start, peak, end
+        peak = _next_peak(power, min(end, peak + DECAYED) + 1, faint)
 
 
 @kernel
-def _decays(power: np.ndarray) -> list[tuple[int, int, int]]:
-    """The start, peak and end of each sudden rise that dies away."""
-    found, faint, t = [], power.max() / 1e4, 0
-    while t < len(power) - 1:
-        if power[t] > faint and power[t] >= power[t + 1] and power[t] >= power[max(t - 1, 0)]:
-            edge = max(t - ATTACK - RISE, 0)
-            before = _most(power, edge - HOLD, edge)
-            if (
-                power[t] > JUMP * before
-                and 1.6 * power[t] > _most(power, t, t + DECAYED)
-                and power[t] > DECAY * _most(power, t + DECAYED, t + DECAYED + HOLD)
-            ):
-                start, end = t, _end_of_decay(power, t, before)
-                while start > edge and power[start - 1] > before:
-                    start -= 1
-                found.append((start, t, end))
-                t = min(end, t + DECAYED)
-        t += 1
-    return found
+def _next_peak(power: np.ndarray, start: int, faint: float) -> int:
+    for t in range(start, len(power) - 1):
+        if (
+            power[t] > faint
+            and power[t] >= power[t + 1]
+            and power[t] >= power[max(t - 1, 0)]
+            and power[t] > JUMP * _most(power, t - ATTACK - RISE - HOLD, t - ATTACK - RISE)
+            and 1.6 * power[t] > _most(power, t, t + DECAYED)
+            and power[t] > DECAY * _most(power, t + DECAYED, t + DECAYED + HOLD)
+        ):
+            return t
+    return len(power)
 
 
 @kernel
