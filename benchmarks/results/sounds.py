@@ -1,12 +1,13 @@
 """What sounds other than speech do to `predict`. The added sounds are synthetic.
 
-EMOREC_SOUNDS may name a folder of real sounds without speech, such as hold music; each subfolder is a row.
+The real sounds are those of Debian's asterisk-moh-opsound-wav and sound-theme-freedesktop.
 """
 
 import csv
 import functools
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import soxr
 
 import emorec
 from corpora import emodb, perturbed, ravdess, read_mono
+from emorec.features.front_end import prepare
 from results.robustness import telephone
 from results.runs import Runs, Table
 from results.synthetic_sounds import MUSIC, NOT_SPEECH, RATE, TRANSIENTS, beep, music, with_sound
@@ -21,7 +23,8 @@ from results.synthetic_sounds import MUSIC, NOT_SPEECH, RATE, TRANSIENTS, beep, 
 CORPORA = {"EmoDB": emodb, "RAVDESS": ravdess}
 ALL_CORPORA = {"EmoDB": "emodb", "RAVDESS": "ravdess", "CREMA-D": "cremad", "nEMO": "nemo"}
 PLACES = ("before", "within", "after")
-CLIPS = 200
+CLIPS, MOST_CLIPS = 200, 2000
+HOLD_MUSIC, DESKTOP_SOUNDS = Path("/usr/share/asterisk/moh"), Path("/usr/share/sounds/freedesktop/stereo")
 
 
 def read(file: Path) -> np.ndarray:
@@ -31,6 +34,14 @@ def read(file: Path) -> np.ndarray:
 
 def audio_files(folder: Path) -> list[Path]:
     return sorted(f for f in folder.rglob("*") if f.suffix in (".wav", ".flac", ".opus", ".oga", ".ogg"))
+
+
+def real_sounds(folder: Path) -> list[np.ndarray]:
+    """Links repeat other files, and the `audio-channel` files are speech."""
+    files = [f for f in audio_files(folder) if not (f.is_symlink() or f.name.startswith("audio-channel"))]
+    if not files:
+        sys.exit(f"no sounds in {folder}: apt-get install asterisk-moh-opsound-wav sound-theme-freedesktop")
+    return [read(file) for file in files]
 
 
 def spread(items: list, count: int) -> list:
@@ -57,6 +68,20 @@ def label(model: emorec.Recognizer, samples: np.ndarray, rate: int = RATE) -> li
     return [row.emotion for row in model.predict(samples, rate) if row.status == "ok"]
 
 
+def is_speech(samples: np.ndarray, rate: int = RATE) -> bool:
+    """The front end alone decides a clip's status, so no model is needed."""
+    try:
+        prepare(samples, rate)
+    except emorec.NoSpeechError:
+        return False
+    return True
+
+
+def shifted(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With the frames moved by under 10 ms: the labels that this changes are a toss-up anyway."""
+    return np.pad(np.trim_zeros(x), (rng.integers(1, RATE // 100), 0), "edge")
+
+
 def added_sounds(runs: Runs) -> Table:
     """Percent of labels kept. The sound is 0 to 25 dB above the speech, by peak or by RMS in turn."""
     yield "Test clips", "Sound", *(f"{place.title()} the speech" for place in PLACES)
@@ -77,22 +102,30 @@ def added_sounds(runs: Runs) -> Table:
                 same = (label(model, *channels[channel](x)) == right for x, right in zip(mixes, clean))
                 cells.append("" if (name, place) == ("beep", "within") else f"{100 * np.mean([*same]):.1f}")
             yield f"{corpus}{channel} ({len(clips)})", name, *cells
+        same = (label(model, *channels[channel](shifted(x, rng))) == right for x, right in zip(clips, clean))
+        yield (
+            f"{corpus}{channel} ({len(clips)})",
+            "none; frames shifted",
+            f"{100 * np.mean([*same]):.1f}",
+            "",
+            "",
+        )
 
 
 def not_speech(runs: Runs) -> Table:
     yield "Sound", "Clips", "`no_speech`, %"
-    model, rng = held_out(runs, "EmoDB")[0], np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     sounds = {f"synthetic {name}": [make(rng) for _ in range(40)] for name, make in NOT_SPEECH.items()}
     for clips in sounds.values():
         for x in clips:
             x += rng.normal(0, x.std() * 10 ** -rng.uniform(1.5, 4), len(x))
-    if real := os.environ.get("EMOREC_SOUNDS"):
-        for folder in sorted(Path(real).iterdir()):
-            whole = map(read, audio_files(folder))
-            parts = [x[start : start + 4 * RATE] for x in whole for start in range(0, len(x), 4 * RATE)]
-            sounds[folder.name] = [x for x in parts if len(x) > RATE // 10]
+    for name, folder in (("real desktop sounds", DESKTOP_SOUNDS), ("real hold music", HOLD_MUSIC)):
+        parts = [
+            x[start : start + 4 * RATE] for x in real_sounds(folder) for start in range(0, len(x), 4 * RATE)
+        ]
+        sounds[name] = [x for x in parts if len(x) > RATE // 10]
     for name, clips in sounds.items():
-        yield name, len(clips), f"{100 * np.mean([not label(model, x) for x in clips]):.1f}"
+        yield name, len(clips), f"{100 * np.mean([not is_speech(x) for x in clips]):.1f}"
 
 
 def loudest_word(x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
@@ -106,15 +139,15 @@ def noisy(x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
 
 
 def speech_kept(runs: Runs) -> Table:
-    """Percent of clips with the status `ok`: of all as they are, and of a sample when altered."""
+    """Percent of clips with the status `ok`: of up to 2,000 as they are, and of 200 when altered."""
     yield "Corpus", "Clips", "As recorded", "Cut to 0.5 to 0.7 s", "Telephone band", "Noise at 5 to 10 dB SNR"
-    model, rng = held_out(runs, "EmoDB")[0], np.random.default_rng(2)
+    rng = np.random.default_rng(2)
     for title, name in ALL_CORPORA.items():
-        files = audio_files(Path(os.environ["EMOREC_CORPORA"], name).resolve())
+        files = spread(audio_files(Path(os.environ["EMOREC_CORPORA"], name).resolve()), MOST_CLIPS)
         some = [read(file) for file in spread(files, CLIPS)]
         changes = loudest_word, lambda x, rng: telephone(x, RATE), noisy
-        altered = [np.mean([bool(label(model, *change(x, rng))) for x in some]) for change in changes]
-        kept = np.mean([model.predict(file)[0].status == "ok" for file in files])
+        altered = [np.mean([is_speech(*change(x, rng)) for x in some]) for change in changes]
+        kept = np.mean([is_speech(*read_mono(file)) for file in files])
         yield title, len(files), f"{100 * kept:.2f}", *(f"{100 * share:.1f}" for share in altered)
 
 
@@ -122,9 +155,7 @@ def hold_music(runs: Runs) -> Table:
     """Calls of four clips, 3 to 20 s of music, and four more clips, with no pause around the music."""
     yield "Music", "Calls", "Music in `no_speech` rows, %", "Speech in `ok` rows, %", "Boundary error, s"
     (model, clips), rng = held_out(runs, "EmoDB"), np.random.default_rng(3)
-    tunes = {"synthetic": [music(rng, kind, 40) for kind in MUSIC]}
-    if real := os.environ.get("EMOREC_SOUNDS"):
-        tunes["real"] = [x for x in map(read, audio_files(Path(real))) if len(x) > 40 * RATE]
+    tunes = {"synthetic": [music(rng, kind, 40) for kind in MUSIC], "real": real_sounds(HOLD_MUSIC)}
     for name, choices in tunes.items():
         shares, errors = [], []
         for call in range(20):
