@@ -44,7 +44,7 @@ def test_more_clips_keep_helping():
 
 
 def test_a_useless_base_is_set_aside():
-    assert accuracies(50, sources=np.roll(CLASSES, 1))[1] > accuracies(50, sources=np.full(4, -1))[1] - 0.02
+    assert accuracies(50, sources=np.roll(CLASSES, 1))[1] > accuracies(50, skill=0)[1] - 0.02
 
 
 def test_a_class_that_the_base_lacks_is_learnt_and_one_that_the_clips_lack_is_dropped():
