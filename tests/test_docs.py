@@ -38,6 +38,11 @@ def desk(rows, tmp_path):
         tmp_path / "other_clips.csv",
         make_rows(tmp_path / "recordings", speakers=2, rate=22050, first_voice=4),
     )
+    levels = {"angry": (6, 2), "neutral": (4, 5), "sad": (2, 2)}
+    write_table(
+        tmp_path / "ratings.csv",
+        [row | dict(zip(("arousal", "valence"), levels[row["emotion"]])) for row in rows],
+    )
     shutil.copy(rows[0]["file"], tmp_path / "clip.wav")
     speech = np.concatenate([soundfile.read(row["file"])[0] for row in rows[:12]])
     soundfile.write(tmp_path / "call.wav", np.column_stack([speech, speech[::-1]]), 16000)

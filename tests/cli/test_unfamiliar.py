@@ -24,7 +24,7 @@ def test_the_last_column_says_how_unfamiliar_and_the_probabilities_follow(model_
     model = emorec.load(model_file).model
     features = model.extract(model.band.prepare(*soundfile.read(tmp_path / "narrow.wav")))
     sharp, flat = (
-        model.target.outputs(model._scores(model.final, [features], {}), None),
+        model.outputs(model.final, [features]),
         probabilities([strange]),
     )
     assert flat.argmax() == sharp.argmax()

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from emorec.evaluation.metrics import calibration_error
 
 from emorec.errors import EmorecError
-from emorec.evaluation.metrics import calibration_error
 from emorec.models.adapting import train_adapter
 from emorec.models.logistic import log_softmax
 

@@ -19,12 +19,14 @@ from emorec.features.front_end import to_mono
 from emorec.features.landmarks import audio_print
 from emorec.io.atomic import claim
 from emorec.io.audio import read_audio
-from emorec.io.corpus import Utterance
+from emorec.io.corpus import Utterance, class_name
 from emorec.io.progress import progress
 from emorec.io.reading import Reading
 from emorec.recipe import previous, workdir
 from emorec.recognizer.model_file import Features
 from emorec.recognizer.recognizer import Recognizer
+from emorec.systems.adapted import matching
+from emorec.systems.targets import Classes, Target
 
 TITLE = "saved_model"
 
@@ -34,6 +36,7 @@ def evaluate_model(
     corpus: Corpora,
     work: AnyPath | None = None,
     *,
+    classes: str | Sequence[str] | None = None,
     speaker_norm: bool = False,
     drop_duplicates: bool = False,
     allow_shared_speakers: bool = False,
@@ -54,9 +57,18 @@ def evaluate_model(
             raise EmorecError(f"--target does not fit this model, which predicts {', '.join(target.names)}")
         found = read_corpora(listed_corpora(corpus), (), reading)
         rated = [clip for clip in found if clip.split == "test"] or list(found)
+        if not target.numbers:
+            target = _among(target, classes)
+            rated = _respelled(rated, target.names)
         clips = list(filter(target.has_truth, rated))
         results = _scored(
-            recognizer, clips, speaker_norm, drop_duplicates, reading.distinct_speakers, allow_shared_speakers
+            recognizer,
+            target,
+            clips,
+            speaker_norm,
+            drop_duplicates,
+            reading.distinct_speakers,
+            allow_shared_speakers,
         )
         results = dataclasses.replace(
             results, rated=rated, notes=[*results.notes, *skipping_note(found.skipped)]
@@ -68,8 +80,25 @@ def evaluate_model(
         return results
 
 
+def _among(target: Target, classes: str | Sequence[str] | None) -> Target:
+    asked = [class_name(name) for name in (classes.split(",") if isinstance(classes, str) else classes or ())]
+    if len(places := set(matching(asked, target.names).tolist())) == 1 or -1 in places:
+        raise EmorecError(f"--classes takes two or more of: {', '.join(target.names)}")
+    return Classes(tuple(target.names[place] for place in sorted(places))) if asked else target
+
+
+def _respelled(clips: Sequence[Utterance], known: Sequence[str]) -> list[Utterance]:
+    """`angry` is the model's `anger`."""
+    names = sorted({clip.emotion for clip in clips} - {""})
+    places = dict(zip(names, matching(names, known).tolist()))
+    if unseen := {name for name, place in places.items() if place < 0}:
+        raise EmorecError(unknown_classes(unseen, set(known)))
+    return [dataclasses.replace(c, emotion=known[places[c.emotion]]) if c.emotion else c for c in clips]
+
+
 def _scored(
     recognizer: Recognizer,
+    target: Target,
     clips: Sequence[Utterance],
     speaker_norm: bool,
     drop_duplicates: bool,
@@ -77,12 +106,6 @@ def _scored(
     allow_shared_speakers: bool,
 ) -> Results:
     model = recognizer.model
-    if (
-        unseen := set()
-        if model.target.numbers
-        else {clip.emotion for clip in clips} - set(recognizer.classes)
-    ):
-        raise EmorecError(unknown_classes(unseen, set(recognizer.classes)))
     normalised_system = recognizer.speaker_norm_system() if speaker_norm else None
     if speaker_norm and not all(clip.speaker for clip in clips):
         raise EmorecError("speaker normalisation needs speaker ids, and some or all clips have none")
@@ -103,7 +126,7 @@ def _scored(
         alone[index] = model.posteriors([found], model.final)[0]
         if speaker_norm:
             features[index] = found
-    heard = model.heard.has_audio(digests, prints)
+    heard = model.has_heard(digests, prints)
     if heard.any() and not (drop_duplicates and not heard.all()):
         raise EmorecError(
             f"the model was trained on {heard.sum()} of these {len(clips)} clips, or on their audio:\n"
@@ -113,7 +136,7 @@ def _scored(
     kept, protocol = np.flatnonzero(~heard).tolist(), "a saved model"
     if len(problems) == len(kept):
         raise EmorecError(f"no clip could be scored:\n{listed(problems)}")
-    if not distinct_speakers and (shared := model.heard.voices_among(clips[i].speaker for i in kept)):
+    if not distinct_speakers and (shared := model.voices_among(clips[i].speaker for i in kept)):
         if not allow_shared_speakers:
             raise EmorecError(
                 f"the model was trained on these speakers: {', '.join(shared[:ITEMS_SHOWN])}. That "
@@ -133,4 +156,10 @@ def _scored(
     notes = [f"{heard.sum()} clips are left out, since the model was trained on their audio"] * bool(
         heard.any()
     )
-    return Results(TITLE, protocol, model.target, [clips[i] for i in kept], systems, problems, notes=notes)
+    if target != model.target:
+        chosen = [s.posteriors[:, matching(target.names, model.target.names)] + 1e-300 for s in systems]
+        systems = [
+            dataclasses.replace(s, posteriors=p / p.sum(axis=1, keepdims=True))
+            for s, p in zip(systems, chosen)
+        ]
+    return Results(TITLE, protocol, target, [clips[i] for i in kept], systems, problems, notes=notes)

@@ -1,4 +1,7 @@
-"""Evaluating and training on a corpus. Keyword options are the commands', with `_` for `-`."""
+"""Evaluating and training on a corpus. Keyword options are the commands', with `_` for `-`.
+
+`--from` is `from_model`, since `from` is one of Python's own words.
+"""
 
 import contextlib
 import os
@@ -9,6 +12,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from emorec.api.adapting import refuse_heard, write_experiment
 from emorec.config.experiment import read_experiment
 from emorec.config.files import Layout
 from emorec.data.corpora import prepare_data_dir
@@ -47,10 +51,16 @@ def _trained(
     """Stages 1 to 7, as run.sh has them. Gives the plan, and the experiment's file."""
     with contextlib.ExitStack() as stack:
         folder = Path(work or stack.enter_context(tempfile.TemporaryDirectory(prefix="emorec-"))).resolve()
-        conf, data, feats, exp = Layout.of(
-            folder, os.fspath(settings.experiment), settings.conf_folders, settings.data
-        )
         stack.enter_context(workdir.locked(folder))
+        name: AnyPath = settings.experiment
+        base = None
+        if settings.from_model:
+            if name != Settings.experiment or settings.speaker_norm:
+                raise EmorecError(
+                    "--from adapts a model as it is, so --experiment and --speaker-norm do not apply"
+                )
+            name, base = write_experiment(settings.from_model, reading.targets, folder)
+        conf, data, feats, exp = Layout.of(folder, os.fspath(name), settings.conf_folders, settings.data)
         stack.enter_context(threadpool_limits(1))
         if evaluate:
             stack.enter_context(previous.retired_on_failure(exp))
@@ -67,6 +77,8 @@ def _trained(
         stages.validate_data(data, feats, jobs, settings.drop_duplicates, prepared)
         stages.make_folds(feats, exp, evaluate, settings.allow_shared_speakers, settings.drop_duplicates)
         plan = stages.read_plan(experiment, feats, exp)
+        if base and evaluate:
+            refuse_heard(base, plan, not (settings.allow_shared_speakers or reading.distinct_speakers))
         stages.make_features(plan, jobs)
         for name in stages.MODEL_STAGES:
             stages.make_stage(name, plan, jobs)

@@ -30,9 +30,8 @@ def add_commands(commands: Any) -> None:
         epilog="example: emorec evaluate clips.csv --work my_study",
     )
     _add_corpus(parser, "where data/ and exp/ go; a rerun there redoes only what has changed")
-    parser.add_argument(
-        "--model", type=Path, metavar="FILE", help="score this saved model, and train nothing"
-    )
+    parser.add_argument("--model", help="score this saved model, or general, and train nothing")
+    parser.add_argument("--classes", metavar="A,B", help="with --model: choose among these classes alone")
     parser.add_argument(
         "--test", type=Path, nargs="+", default=[], metavar="CORPUS", help="test on these corpora"
     )
@@ -71,15 +70,17 @@ def evaluate(arguments: argparse.Namespace) -> None:
     show_messages()
     options, corpus, work = Settings.given_in(arguments), arguments.corpus, arguments.work
     if arguments.model:
-        if arguments.test or options["experiment"] != Settings.experiment:
+        if arguments.test or options["from_model"] or options["experiment"] != Settings.experiment:
             raise EmorecError(
-                "--model scores a saved model on CORPUS, so --test and --experiment do not apply"
+                "--model scores a saved model on CORPUS, so --test, --from and --experiment do not apply"
             )
-        options = {name: options[name] for name in FOR_SAVED_MODELS}
+        options = {name: options[name] for name in FOR_SAVED_MODELS} | {"classes": arguments.classes}
         model = emorec.load(arguments.model, arguments.module)
         results = emorec.evaluate_model(model, corpus, work, **_reading(arguments), **options)
         for problem in results.problems:
             print(f"counted as an error: {problem}", file=sys.stderr)
+    elif arguments.classes:
+        raise EmorecError("--classes goes with --model. To leave classes out of training, use --label-map.")
     elif work is None:
         raise EmorecError("give --work DIR for the results, or --model FILE to score a saved model")
     else:

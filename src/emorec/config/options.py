@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import emorec.recognizer.model_file  # noqa: F401 (a model is a feature set too)
 from emorec.config.files import find_conf
 from emorec.errors import EmorecError
 from emorec.features.base import FeatureSet
@@ -75,5 +76,5 @@ def as_flags(component: Any) -> list[str]:
     return [
         f"--{field.name.replace('_', '-')}={','.join(map(str, value)) if isinstance(value, tuple) else value}"
         for field in dataclasses.fields(component)
-        if (value := getattr(component, field.name)) != field.default
+        if field.compare and (value := getattr(component, field.name)) != field.default
     ]

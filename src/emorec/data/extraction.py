@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import soxr
 
 from emorec.data.blocks import read_block
 from emorec.data.caches import latest
@@ -29,9 +28,7 @@ def read_speech(source: Source, band: Band, digest: str | None = None) -> Speech
             if digest is None:
                 raise
             # Inspection heard speech in the clip's own band, and the folds count on it.
-            found = prepare(samples, own_rate, working_rate(own_rate))
-            narrow, rate = band.narrowed(found.samples, found.rate)
-            return Speech(soxr.resample(narrow, rate, band.rate), band.rate)
+            return band.heard(prepare(samples, own_rate, working_rate(own_rate)))
     except AudioError as error:
         raise type(error)(f"{describe(source)}: {error}") from error
 

@@ -43,6 +43,7 @@ class Results:
     shortcuts: Sequence[Shortcut] = ()
     notes: Sequence[str] = ()
     rated: Sequence[Utterance] = ()  # The test clips, with those on which the raters tie.
+    curve: Sequence[tuple[float, ...]] = ()  # Clips a class; mean, least and greatest UA.
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -106,6 +107,9 @@ class Results:
         lines += [
             f"{name:<{width}}  {line}  {protocol}" for name, line, protocol in zip(names, measures, protocols)
         ]
+        if self.curve:
+            points = ", ".join(f"{ua:.1f} with {size}" for size, ua, _, _ in self.curve)
+            lines.append(f"UA by labelled clips a class: {points}")
         return "\n".join([*lines, *(f"note: {shortened(finding)}" for finding in self.findings)])
 
 
@@ -147,6 +151,8 @@ def write_tables(results: Results, folder: Path) -> None:
         ["system", "baseline", f"{target.lead}_difference", "low", "high"],
         ([b, a, *results.difference(b, a)] for a, b in itertools.combinations(results.rows, 2)),
     )
+    if results.curve:
+        write_csv(folder / "curve.csv", ["clips_per_class", "ua", "ua_least", "ua_most"], results.curve)
     write_csv(
         folder / "facts.csv",
         ["system", "fact", "least", "median", "most"],

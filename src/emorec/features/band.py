@@ -19,6 +19,15 @@ class Band:
     def prepare(self, samples: np.ndarray, rate: int) -> Speech:
         return prepare(*self.narrowed(samples, rate), self.rate)
 
+    def heard(self, speech: Speech) -> Speech:
+        """Speech that was prepared in another band."""
+        samples, rate = self.narrowed(speech.samples, speech.rate)
+        return (
+            speech
+            if rate == speech.rate == self.rate
+            else Speech(soxr.resample(samples, rate, self.rate), self.rate)
+        )
+
     def narrowed(self, samples: np.ndarray, rate: int) -> tuple[np.ndarray, int]:
         if self.cutoff and rate > 2 * self.cutoff:
             return soxr.resample(samples, rate, 2 * self.cutoff), 2 * self.cutoff

@@ -42,3 +42,7 @@ class FeatureSet:
     def pinned(self) -> "FeatureSet":
         """This set, with anything that could change outside the project fixed to its present state."""
         return self
+
+    def embedded(self) -> "FeatureSet":
+        """This set as a model file holds it."""
+        return self

@@ -1,13 +1,18 @@
 """Stage 8: pooling the folds' scores into results, and gathering a fold's models into a model file."""
 
+import dataclasses
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
-from emorec.data.lists import read_scores
+from emorec.data.lists import read_features, read_scores
 from emorec.evaluation.folds import Fold
 from emorec.evaluation.results import FINAL, Results, Scored
+from emorec.features.profile import Profile
 from emorec.io import hdf5
+from emorec.models.novelty import Novelty, fit_novelty
+from emorec.recipe.curve import learning_curve
 from emorec.recipe.gauging import fit_gauge, flattened
 from emorec.recipe.plan import Plan
 from emorec.recognizer.model_file import ModelFile
@@ -33,6 +38,7 @@ def pooled_results(plan: Plan) -> Results:
         folds.shortcuts,
         notes,
         [dataset.utterances[i] for i in everything],
+        learning_curve(plan, tested),
     )
 
 
@@ -47,14 +53,14 @@ def _pooled(plan: Plan, system: System, row: str, tested: np.ndarray, calibrate:
             ids = data.ids(clips)
             scores = read_scores(home / "scores.csv", ids)
             posteriors[clips] = data.target.outputs(scores, choice.calibration if calibrate else None)
-            if calibrate and row in (FINAL, plan.experiment.final_speaker_norm):
+            if calibrate and system.is_gauged and row in (FINAL, plan.experiment.final_speaker_norm):
                 posteriors[clips] = flattened(plan, system, fold, clips, posteriors[clips])
         classifier = hdf5.load(home / "model.h5").value if system.takes != "file" else None
         chosen = {name: options[choice.candidate][name] for name in tuned}
         for name, value in (chosen | (classifier.facts() if classifier else {})).items():
             if not isinstance(value, str | tuple):
                 facts[name].append(value)
-    calibrated = calibrate or system.takes == "scores"
+    calibrated = calibrate or system.candidates[0].calibrates_itself
     return Scored(row, plan.experiment.protocol(system.name), posteriors[tested], calibrated, dict(facts))
 
 
@@ -66,9 +72,15 @@ def exported(plan: Plan, fold: Fold) -> ModelFile:
         home, choice = plan.home(system, fold), plan.choice(system, fold)
         place = home / f"candidate{choice.candidate + 1}" if len(system.candidates) > 1 else home
         mixtures = hdf5.load(place / "warp_gmm.h5").value if system.inputs.warps else None
-        gauge = fit_gauge(plan, system, fold) if system.name in experiment.finals else None
+        gauge = (
+            fit_gauge(plan, system, fold) if system.name in experiment.finals and system.is_gauged else None
+        )
         fit, warp_gmm = hdf5.load(home / "model.h5").fit, mixtures.models[0] if mixtures else None
-        systems.append(TrainedSystem(system.name, system.inputs, warp_gmm, fit, choice.calibration, gauge))
+        systems.append(
+            TrainedSystem(
+                system.name, _embedded(system.inputs), warp_gmm, fit, choice.calibration, _embedded(gauge)
+            )
+        )
     return ModelFile(
         version=VERSION,
         band=fold.band,
@@ -80,4 +92,14 @@ def exported(plan: Plan, fold: Fold) -> ModelFile:
         typical_seconds=float(np.median(dataset.speech_seconds[train])),
         long_seconds=float(np.percentile(dataset.seconds[train], 95)),
         heard=dataset.heard(train),
+        novelty=None if experiment.system(experiment.final).is_gauged else _novelty(plan, fold),
     )
+
+
+def _embedded(holder: Any) -> Any:
+    return holder and dataclasses.replace(holder, features=tuple(f.embedded() for f in holder.features))
+
+
+def _novelty(plan: Plan, fold: Fold) -> Novelty:
+    profiles = read_features(plan.features(Profile(), fold.band), plan.dataset.ids(fold.train))
+    return fit_novelty(np.array(list(profiles)))

@@ -16,6 +16,7 @@ from emorec.evaluation.folds import Fold, Folds
 from emorec.features.band import Band
 from emorec.features.base import FeatureSet
 from emorec.features.imported import Imported
+from emorec.features.profile import Profile
 from emorec.io import hdf5
 from emorec.io.corpus.utterance import escape
 from emorec.recipe.making import Call
@@ -59,6 +60,8 @@ class Plan:
             for name in experiment.finals:
                 self.home(experiment.system(name), fold)
                 features, augmentations, _ = gauged_inputs(experiment.upstream(name))
+                if not experiment.system(name).is_gauged:
+                    features, augmentations = (Profile(),), ()
                 for feature_set in features:
                     for augmentation in (None, *augmentations):
                         self.features(feature_set, fold.band, augmentation)
@@ -117,8 +120,7 @@ class Plan:
         home, lists, several = self.exp / system.name / name, self.exp / "lists", len(system.candidates) > 1
         stage = 7 if system.inputs.scores else 6
         feeds_another = any(system.name in other.inputs.scores for other in self.experiment.systems)
-        # A model over scores gives posteriors by itself.
-        calibrated = system.takes != "scores" and (
+        calibrated = not system.candidates[0].calibrates_itself and (
             self.experiment.calibrate or system.name in self.experiment.finals
         )
         inner = inner if calibrated or feeds_another or several else []

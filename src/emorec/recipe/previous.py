@@ -21,6 +21,7 @@ OUTPUTS = (
     "predictions.csv",
     "recalls.csv",
     "cccs.csv",
+    "curve.csv",
     "differences.csv",
     "facts.csv",
     "report.html",

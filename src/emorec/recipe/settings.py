@@ -22,6 +22,9 @@ class Settings:
     experiment: str = _option(
         "default", "default, neural, svm, another name in conf/, or the path of a .toml file", metavar="NAME"
     )
+    from_model: str | None = _option(
+        None, "adapt this model, such as general, to the corpus", metavar="MODEL"
+    )
     conf: Path | None = _option(
         None, "a folder to search first for experiments and feature sets", type=Path, metavar="DIR"
     )
@@ -66,9 +69,8 @@ class Settings:
         for field in dataclasses.fields(Settings):
             if field.name not in without and (not only or field.name in only):
                 options: dict[str, Any] = {"action": "store_true"} if field.default is False else {}
-                parser.add_argument(
-                    f"--{field.name.replace('_', '-')}", default=field.default, **options, **field.metadata
-                )
+                flag = "--" + field.name.removesuffix("_model").replace("_", "-")
+                parser.add_argument(flag, dest=field.name, default=field.default, **options, **field.metadata)
 
     @staticmethod
     def given_in(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """What a model file holds, and how it turns speech into posteriors."""
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +18,13 @@ from emorec.features.profile import Profile
 from emorec.io import hdf5
 from emorec.models.novelty import Novelty
 from emorec.recognizer.migrations import MIGRATIONS
-from emorec.stored import stored
+from emorec.stored import fingerprint, stored
 from emorec.systems.catalogue import import_all
 from emorec.systems.system import TrainedSystem, assemble
 from emorec.systems.targets import Target
+
+SHIPPED_MODELS = ("general",)
+LEAST_POSTERIOR = 1e-12
 
 Features = dict[FeatureSet, np.ndarray]
 
@@ -35,7 +41,7 @@ class ModelFile:
     typical_seconds: float  # The median speech in a training clip.
     long_seconds: float  # The 95th percentile of a training clip's whole length.
     heard: Heard
-    novelty: Novelty | None = None  # What a model of format 1 has in place of gauges.
+    novelty: Novelty | None = None  # In place of gauges, in an adapted model and one of format 1.
 
     @functools.cached_property
     def feature_sets(self) -> list[FeatureSet]:
@@ -68,6 +74,23 @@ class ModelFile:
     def unfamiliar(self, clip: Features) -> float:
         return float(self.judge([clip], self.final)[1][0])
 
+    def outputs(self, final: str, clips: Sequence[Features]) -> np.ndarray:
+        """Before a gauge flattens them."""
+        return self.target.outputs(self._scores(final, clips, {}), self._system(final).calibration)
+
+    @property
+    def _all_heard(self) -> list[Heard]:
+        bases = (f.loaded for f in self.feature_sets if isinstance(f, BaseModel))
+        return [self.heard, *(heard for base in bases for heard in base._all_heard)]
+
+    def has_heard(self, digests: Sequence[str], prints: Sequence[np.ndarray]) -> np.ndarray:
+        """A mask of the clips on whose audio it was trained, or the model from which it was adapted."""
+        return np.any([heard.has_audio(digests, prints) for heard in self._all_heard], axis=0)
+
+    def voices_among(self, speakers: Iterable[str | None]) -> list[str]:
+        given = set(speakers)
+        return sorted({name for heard in self._all_heard for name in heard.voices_among(given)})
+
     def _system(self, name: str) -> TrainedSystem:
         return next(system for system in self.systems if system.name == name)
 
@@ -90,8 +113,53 @@ class ModelFile:
         return known[name]
 
 
-def read_model(path: Path) -> ModelFile:
+@stored
+class BaseModel(FeatureSet):
+    """A model from which another is adapted: its answer, as log posteriors or numbers, then its vectors."""
+
+    name = "base_model"
+    yields = "vector"
+
+    model: str = "general"  # Its file, or its name.
+    digest: str = ""
+    held: Any = dataclasses.field(
+        default=None, compare=False, repr=False
+    )  # In a model file: the model itself.
+
+    @functools.cached_property
+    def loaded(self) -> ModelFile:
+        return self.held or (_read_pinned(self.model, self.digest) if self.digest else read_model(self.model))
+
+    def pinned(self) -> "BaseModel":
+        return dataclasses.replace(self, digest=fingerprint(self.loaded))
+
+    def embedded(self) -> "BaseModel":
+        """So that the adapted model is one file, and names no path."""
+        return BaseModel(Path(self.model).name, self.digest, self.loaded)
+
+    def extract(self, speech: Speech) -> np.ndarray:
+        base = self.loaded
+        features = base.extract(base.band.heard(speech))
+        answer = base.outputs(base.final, [features])[0]
+        own = [features[f] for f in dict.fromkeys(f for s in base.systems for f in s.inputs.extracted)]
+        vectors = [x for x in own if x.ndim == 1]
+        # A model of frames alone has no vector, and the means of its frames stand in.
+        vectors = vectors or [x.sum(axis=0) / max(len(x), 1) for x in own]
+        scores = answer if base.target.numbers else np.log(np.maximum(answer, LEAST_POSTERIOR))
+        return np.concatenate([scores, *vectors], dtype=np.float32)
+
+
+@functools.lru_cache(maxsize=2)
+def _read_pinned(name: str, digest: str) -> ModelFile:
+    if fingerprint(model := read_model(name)) != digest:
+        raise EmorecError(f"{name}: the model has changed since this run began")
+    return model
+
+
+def read_model(name: str | os.PathLike[str]) -> ModelFile:
+    """A file, or by its bare name a model that comes with emorec."""
     import_all()
+    path = Path(__file__).with_name(f"{name}.h5") if name in SHIPPED_MODELS else Path(name)
     model = hdf5.load(path, MIGRATIONS)
     if not isinstance(model, ModelFile):
         raise EmorecError(f"{path}: not a whole model. Use an experiment's final.h5, or `emorec train`.")

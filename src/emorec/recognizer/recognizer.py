@@ -147,7 +147,7 @@ def load(path: str | os.PathLike[str], modules: Iterable[str | Path] = ()) -> Re
     `modules` are those of the user's own that its experiment named. The file itself never runs any.
     """
     import_modules(modules)
-    return Recognizer(read_model(Path(path)))
+    return Recognizer(read_model(path))
 
 
 def failure(audio: Audio, error: AudioError) -> Prediction:

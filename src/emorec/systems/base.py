@@ -157,4 +157,6 @@ class Model(Trainer):
     """A trainer whose result is a `Classifier`. Experiments choose it with `model = name`."""
 
     stage = 5
+    calibrates_itself: ClassVar[bool] = False  # Its scores are log posteriors, or numbers on their scale.
+    learns_from_few: ClassVar[bool] = False  # Its report then shows what more labels would gain.
     takes: ClassVar[Literal["frames", "vector", "scores", "file"]]

@@ -22,7 +22,7 @@ class Fused(Classifier):
 class Fusion(Model):
     name = "fusion"
     takes = "scores"
-    regresses = True
+    regresses = calibrates_itself = True
 
     full_matrix: bool = False  # Kockmann et al.'s equation 25. It needs thousands of clips.
 

@@ -86,6 +86,11 @@ class System:
     def takes(self) -> str:
         return self.candidates[0].takes
 
+    @property
+    def is_gauged(self) -> bool:
+        """As a final system: whether it has held-out scores, by which to tell unfamiliar audio."""
+        return bool(self.inputs.scores) or not self.candidates[0].calibrates_itself
+
 
 @stored
 class Fit:
