@@ -186,3 +186,12 @@ def test_a_failed_rerun_moves_the_old_results_aside(fault, rows, tmp_path):
     evaluate(rows, tmp_path)
     assert (folder / "results.csv").read_bytes() == old["results.csv"]
     assert not (folder / "previous").exists()
+
+
+def test_without_speaker_ids_most_of_a_voice_stays_in_one_inner_fold(tmp_path):
+    rows = make_rows(tmp_path, speakers=6, takes=4)
+    table = write_table(tmp_path / "c.csv", [{"file": r["file"], "emotion": r["emotion"]} for r in rows])
+    emorec.train(table, tmp_path, experiment="svm", nj=1)
+    lists = [path.read_text() for path in tmp_path.glob("exp/svm/lists/all-data/inner?/test")]
+    shares = [max(text.count(f"@v{voice}_") for text in lists) / 12 for voice in range(6)]
+    assert np.mean(shares) > 0.6  # Clips dealt at random give about 0.45.

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emorec.data.inspection import Inspected, describe, read_prints
+from emorec.data.inspection import Inspected, describe, read_prints, read_voices
 from emorec.errors import EmorecError
 from emorec.evaluation.heard import Heard
 from emorec.evaluation.results import shortened
+from emorec.evaluation.voices import voice_clusters
 from emorec.io.corpus import Utterance
 from emorec.stored import stored
 from emorec.systems.targets import Target, target_of
@@ -108,6 +109,14 @@ class Dataset:
     def prints(self) -> list[np.ndarray]:
         prints = read_prints(self.print_files)
         return [prints[row] for row in self.print_rows]
+
+    def voices(self, clips: np.ndarray) -> np.ndarray:
+        """The clips' speakers or, where none is named, clusters of voices that sound alike."""
+        if any(self.speaker_names[clips]):
+            return self.speaker_names[clips]
+        return voice_clusters(
+            read_voices(self.print_files)[self.print_rows[clips]], self.target.strata(self.labels[clips])
+        )
 
     def heard(self, clips: np.ndarray) -> Heard:
         prints = self.prints()

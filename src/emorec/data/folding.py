@@ -73,7 +73,7 @@ def _fold(data: Dataset, overlaps: Overlaps, side: Partition) -> Fold:
     name, train, test = side[0], np.flatnonzero(side[1] & data.usable), np.flatnonzero(side[2])
     inner = train
     if len(train) >= INNER_FOLDS:
-        train, inner = inner_folds(train, data.utterances, overlaps)
+        train, inner = inner_folds(train, data.utterances, data.voices(train), overlaps)
     if len(np.unique(data.audio[train])) < INNER_FOLDS or not np.ptp(inner):
         raise EmorecError(
             f"fold {name} leaves {len(train)} clips to train on; it needs {INNER_FOLDS} that share no audio"

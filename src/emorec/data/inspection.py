@@ -14,11 +14,10 @@ from emorec.errors import AudioError
 from emorec.features.band import working_rate
 from emorec.features.front_end import prepare, to_mono
 from emorec.features.landmarks import audio_print
+from emorec.features.recording import CEPSTRA, voice_print
 from emorec.features.traits import bandwidth, level
 from emorec.io import hdf5
 from emorec.io.audio import Source, read_audio
-
-CLIPS_PER_BLOCK = 64
 
 
 class Inspected(NamedTuple):
@@ -38,27 +37,26 @@ def audio_digest(samples: np.ndarray) -> str:
 
 
 def describe(source: Source) -> str:
-    parts = [f"channel {source.channel}"] * bool(source.channel) + [
-        f"from {source.start:g} s"
-    ] * source.is_segment
+    parts = [f"channel {source.channel}"] if source.channel else []
+    parts += [f"from {source.start:g} s"] if source.is_segment else []
     return f"{source.location} ({', '.join(parts)})" if parts else source.location
 
 
-def inspect(source: Source) -> tuple[Inspected, np.ndarray]:
-    """With the clip's audio print."""
-    nothing = np.zeros(0, np.uint32)
+def inspect(source: Source) -> tuple[Inspected, np.ndarray, np.ndarray]:
+    """With the clip's audio print, and its voice print."""
+    nothing = np.zeros(0, np.uint32), np.zeros(CEPSTRA, np.float32)
     try:
         samples, rate = read_audio(source)
     except AudioError as error:
-        return Inspected(problem=str(error), unread=True), nothing
+        return Inspected(problem=str(error), unread=True), *nothing
     try:
         speech = prepare(samples, rate, working_rate(rate))
     except AudioError as error:
-        return Inspected(problem=f"{describe(source)}: {error}"), nothing
+        return Inspected(problem=f"{describe(source)}: {error}"), *nothing
     mono, lengths = to_mono(samples), (len(samples) / rate, len(speech.samples) / speech.rate)
     coding = f"{_format(source)}, {rate} Hz, {samples.shape[1]} channels"
     found = Inspected(audio_digest(samples), rate, *lengths, level(mono, rate), bandwidth(mono, rate), coding)
-    return found, audio_print(mono, rate)
+    return found, audio_print(mono, rate), voice_print(speech)
 
 
 def _format(source: Source) -> str:
@@ -86,15 +84,19 @@ def source_state(source: Source) -> str:
     return hashlib.sha256(repr(states).encode()).hexdigest()[:16]
 
 
+def read_voices(files: Sequence[str]) -> np.ndarray:
+    return np.vstack([hdf5.load(Path(file))[3] for file in files])
+
+
 def read_prints(files: Sequence[str]) -> list[np.ndarray]:
     blocks = (hdf5.load(Path(file)) for file in files)
-    return [one for _, prints, ends in blocks for one in np.split(prints, ends[:-1])]
+    return [one for _, prints, ends, _ in blocks for one in np.split(prints, ends[:-1])]
 
 
-def inspect_block(sources: Sequence[Source]) -> tuple[Any, np.ndarray, np.ndarray]:
-    """A row for each clip, the audio prints end to end, and where each of those ends."""
-    rows, prints = zip(*map(inspect, sources))
-    return rows, np.concatenate(prints), np.cumsum([len(one) for one in prints])
+def inspect_block(sources: Sequence[Source]) -> tuple[Any, ...]:
+    """A row for each clip, the audio prints end to end, where each of those ends, and the voice prints."""
+    rows, prints, voices = zip(*map(inspect, sources))
+    return rows, np.concatenate(prints), np.cumsum([len(one) for one in prints]), np.array(voices)
 
 
 def read_inspected(path: Path) -> list[Inspected]:

@@ -104,11 +104,10 @@ def _within_speakers(speakers: np.ndarray, emotions: np.ndarray, audio: np.ndarr
 
 
 def inner_folds(
-    train: np.ndarray, utterances: Sequence[Utterance], overlaps: Overlaps
+    train: np.ndarray, utterances: Sequence[Utterance], speakers: np.ndarray, overlaps: Overlaps
 ) -> tuple[np.ndarray, np.ndarray]:
     """The training list, and each of its clips' inner fold. No audio is in two of those."""
     emotions = np.array([utterances[i].emotion for i in train.tolist()])
-    speakers = np.array([utterances[i].speaker or "" for i in train.tolist()])
     audio = overlaps.groups(train)
     if len(np.unique(audio)) >= INNER_FOLDS:
         return train, inner_parts(emotions, overlaps.groups(train, speakers), audio)

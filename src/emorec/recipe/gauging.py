@@ -30,7 +30,7 @@ def fit_gauge(plan: Plan, final: System, fold: Fold) -> Gauge:
     target = plan.dataset.target
     outputs = target.outputs(_held_out(plan, final, fold, ids), plan.choice(final, fold).calibration)
     familiarity = fit_familiarity(
-        target.for_gauge(outputs, [])[0],
+        target.for_gauge(outputs),
         np.array(vectors),
         np.array([*read_features(plan.features(recording, fold.band), ids)]),
         fold.inner,
@@ -53,5 +53,5 @@ def flattened(plan: Plan, final: System, fold: Fold, clips: np.ndarray, outputs:
     gauge, ids = fit_gauge(plan, final, fold), plan.dataset.ids(clips)
     features = [read_features(plan.features(f, fold.band), ids) for f in gauge.features]
     target = plan.dataset.target
-    logs, scores = target.for_gauge(outputs, [])
-    return target.flattened(outputs, gauge.apply(logs, features, scores, plan.dataset.speakers[clips])[0])
+    logs = target.for_gauge(outputs)
+    return target.flattened(outputs, gauge.apply(logs, features, plan.dataset.speakers[clips])[0])

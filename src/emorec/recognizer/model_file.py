@@ -57,15 +57,14 @@ class ModelFile:
 
         A speaker-normalised system takes the clips as one speaker's.
         """
-        system = self._system(final)
-        known: dict[str, np.ndarray] = {}
-        outputs = self.target.outputs(self._scores(final, clips, known), system.calibration)
+        system, outputs = self._system(final), self.outputs(final, clips)
         if system.gauge is None:
             novelty = [self.novelty.unfamiliar(clip[Profile()]) if self.novelty else 0.0 for clip in clips]
             return outputs, np.array(novelty)
         features = [[clip[feature_set] for clip in clips] for feature_set in system.gauge.features]
-        logs, scores = self.target.for_gauge(outputs, [known[name] for name in system.gauge.systems])
-        posteriors, unfamiliar = system.gauge.apply(logs, features, scores, np.zeros(len(clips)))
+        posteriors, unfamiliar = system.gauge.apply(
+            self.target.for_gauge(outputs), features, np.zeros(len(clips))
+        )
         return self.target.flattened(outputs, posteriors), unfamiliar
 
     def posteriors(self, clips: Sequence[Features], final: str) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Which features tell a final system that a clip is unfamiliar."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -21,13 +21,11 @@ class Gauge:
     columns: tuple[np.ndarray, ...]  # Those of each later set that count.
     speaker_norm: bool
     familiarity: Familiarity
-    systems: ClassVar[tuple[str, ...]] = ()  # No raw scores count.
 
     def apply(
         self,
         log_posteriors: np.ndarray,
         features: Sequence[Iterable[np.ndarray]],
-        scores: Sequence[np.ndarray],
         speakers: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Posteriors and unfamiliarity, from each set's vector per clip."""

@@ -86,11 +86,9 @@ class Target:
     def outputs(self, scores: np.ndarray, calibration: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def for_gauge(
-        self, outputs: np.ndarray, scores: Sequence[np.ndarray]
-    ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The log posteriors and the systems' class scores by which unfamiliar audio is told."""
-        raise NotImplementedError
+    def for_gauge(self, outputs: np.ndarray) -> np.ndarray:
+        """The log posteriors that a gauge flattens. Without classes, those of a single one."""
+        return np.zeros((len(outputs), 1))
 
     def flattened(self, outputs: np.ndarray, posteriors: np.ndarray) -> np.ndarray:
         """The outputs, once a gauge has flattened what `for_gauge` gave it to `posteriors`."""

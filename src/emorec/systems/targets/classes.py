@@ -62,11 +62,9 @@ class Classes(Target):
     def outputs(self, scores: np.ndarray, calibration: Any) -> np.ndarray:
         return np.exp(log_softmax(scores) if calibration is None else calibration.score(scores[:, None]))
 
-    def for_gauge(
-        self, outputs: np.ndarray, scores: Sequence[np.ndarray]
-    ) -> tuple[np.ndarray, list[np.ndarray]]:
+    def for_gauge(self, outputs: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            return np.log(outputs), list(scores)
+            return np.log(outputs)
 
     def flattened(self, outputs: np.ndarray, posteriors: np.ndarray) -> np.ndarray:
         return posteriors

@@ -62,12 +62,6 @@ class Numbers(Target):
     def outputs(self, scores: np.ndarray, calibration: Any) -> np.ndarray:
         return scores if calibration is None else calibration.score(scores[:, None])
 
-    def for_gauge(
-        self, outputs: np.ndarray, scores: Sequence[np.ndarray]
-    ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """One class, with scores that centring leaves as they are."""
-        return np.zeros((len(outputs), 1)), [np.hstack([own, -own]) for own in scores]
-
     def weights(self, priors: Priors, trained: np.ndarray) -> np.ndarray:
         if priors is not None:
             raise EmorecError(f"priors are for classes, and this model predicts {', '.join(self.names)}")
