@@ -11,6 +11,8 @@ from emorec.io.atomic import write_text
 from emorec.io.audio import Source
 from emorec.io.corpus import Utterance
 
+INTACT = "+"  # Ends the state of a clip that holds no sound but speech.
+
 
 def write_blocks(
     folder: Path, clips: Sequence[Utterance], states: Iterable[str], shares: Iterable[float]

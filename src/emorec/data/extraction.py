@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorec.data.blocks import read_block
+from emorec.data.blocks import INTACT, read_block
 from emorec.data.caches import latest
 from emorec.data.inspection import audio_digest, describe
 from emorec.errors import AudioError, EmorecError, NoSpeechError
@@ -16,16 +16,16 @@ from emorec.features.front_end import prepare
 from emorec.io.audio import Source, read_audio
 
 
-def read_speech(source: Source, band: Band, digest: str | None = None) -> Speech:
-    """With a `digest`, the clip has been inspected, and must still be the same speech."""
+def read_speech(source: Source, band: Band, state: str = "") -> Speech:
+    """With a `state`, the clip has been inspected, and must still be the same speech."""
     samples, own_rate = read_audio(source)
     try:
-        if digest is not None and audio_digest(samples) != digest:
+        if state and not state.startswith(f"{audio_digest(samples)}@{own_rate}"):
             raise AudioError("it has changed since stage 1. Run again from there")
         try:
-            return band.prepare(samples, own_rate)
+            return band.prepare(samples, own_rate, state.endswith(INTACT))
         except NoSpeechError:
-            if digest is None:
+            if not state:
                 raise
             # Inspection heard speech in the clip's own band, and the folds count on it.
             return band.heard(prepare(samples, own_rate, working_rate(own_rate)))
@@ -39,7 +39,7 @@ def extract_block(
     """The block's speech is kept for its other feature sets, with the analyses that they share."""
     clips = read_block(block, allow_pipes)
     copies: dict[str | None, list[Speech]] = latest(
-        (block, band), lambda: {None: [read_speech(source, band, state[:16]) for _, state, source in clips]}
+        (block, band), lambda: {None: [read_speech(source, band, state) for _, state, source in clips]}
     )
     if augmentation and augmentation not in copies:
         copies[augmentation] = [augmented(speech, augmentation) for speech in copies[None]]

@@ -28,6 +28,7 @@ class Inspected(NamedTuple):
     level: float = 0.0
     bandwidth: float = 0.0
     coding: str = ""
+    intact: bool = False
     problem: str = ""
     unread: bool = False  # The cause may lie outside the file, so each run tries again.
 
@@ -55,7 +56,9 @@ def inspect(source: Source) -> tuple[Inspected, np.ndarray, np.ndarray]:
         return Inspected(problem=f"{describe(source)}: {error}"), *nothing
     mono, lengths = to_mono(samples), (len(samples) / rate, len(speech.samples) / speech.rate)
     coding = f"{_format(source)}, {rate} Hz, {samples.shape[1]} channels"
-    found = Inspected(audio_digest(samples), rate, *lengths, level(mono, rate), bandwidth(mono, rate), coding)
+    found = Inspected(
+        audio_digest(samples), rate, *lengths, level(mono, rate), bandwidth(mono, rate), coding, speech.intact
+    )
     return found, audio_print(mono, rate), voice_print(speech)
 
 

@@ -16,8 +16,8 @@ class Band:
     rate: int  # Of the analysis: 8000 or 16000.
     cutoff: int = 0  # In Hz. All that lies above it is removed first; 0 removes nothing.
 
-    def prepare(self, samples: np.ndarray, rate: int) -> Speech:
-        return prepare(*self.narrowed(samples, rate), self.rate)
+    def prepare(self, samples: np.ndarray, rate: int, intact: bool = False) -> Speech:
+        return prepare(*self.narrowed(samples, rate), self.rate, intact and not self.cutoff)
 
     def heard(self, speech: Speech) -> Speech:
         """Speech that was prepared in another band."""

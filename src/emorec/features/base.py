@@ -15,6 +15,7 @@ class Speech:
 
     samples: np.ndarray
     rate: int
+    intact: bool = False  # Whether the front end found no other sound to cut out or repair.
     _analyses: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def shared(self, analysis: Callable[["Speech"], T]) -> T:

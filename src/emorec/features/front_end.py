@@ -20,15 +20,20 @@ MIN_FLUCTUATION_DB = 6.0  # Steady noise of any colour gives about 4; speech giv
 POLARITY_BLOCK, POLARITY_SHARE = 256, 0.8
 
 
-def prepare(samples: np.ndarray, rate: int, target_rate: int = 16000) -> Speech:
-    """Float samples, (n,) or (n, channels), as the speech that every feature set takes."""
+def prepare(samples: np.ndarray, rate: int, target_rate: int = 16000, intact: bool = False) -> Speech:
+    """Float samples, (n,) or (n, channels), as the speech that every feature set takes.
+
+    A clip that was `intact` once need not be searched for other sounds again, which is most of the work.
+    """
     if len(samples) < MIN_SECONDS * rate:
         raise AudioError(f"too short: {len(samples) / rate:.3f} s, and the minimum is {MIN_SECONDS} s")
     mono = _centred(_without_padding(to_mono(samples)), rate)
     # Speech is found in the clip's own band, so that the verdict is the same for every target rate.
     own_rate = 8000 if rate <= 8000 else 16000
-    mono = _only_speech(_resampled(mono, rate, own_rate), own_rate)
-    return trimmed_and_levelled(_resampled(mono, own_rate, target_rate), target_rate)
+    mono = _resampled(mono, rate, own_rate)
+    kept = mono if intact else _only_speech(mono, own_rate)
+    speech = trimmed_and_levelled(_resampled(kept, own_rate, target_rate), target_rate)
+    return Speech(speech.samples, speech.rate, intact=kept is mono)
 
 
 def trimmed_and_levelled(mono: np.ndarray, rate: int) -> Speech:

@@ -10,7 +10,7 @@ import numpy as np
 
 from emorec.config.experiment import Experiment
 from emorec.config.options import as_flags
-from emorec.data.blocks import write_blocks
+from emorec.data.blocks import INTACT, write_blocks
 from emorec.data.dataset import Dataset
 from emorec.evaluation.folds import Fold, Folds
 from emorec.features.band import Band
@@ -78,7 +78,7 @@ class Plan:
         data, usable = self.dataset, np.flatnonzero(self.dataset.usable)
         clips, states = (
             [data.utterances[i] for i in usable],
-            (f"{data.audio[i]}@{data.rates[i]}" for i in usable),
+            (f"{data.audio[i]}@{data.rates[i]}{INTACT * int(data.intact[i])}" for i in usable),
         )
         return write_blocks(self.feats / "split", clips, states, data.seconds[usable] / SECONDS_PER_BLOCK)
 
