@@ -113,6 +113,9 @@ def test_all_problems_come_at_once_with_their_lines(corpus):
         "line 7: the start is 'soon'",
         "line 8: more cells",
         "line 9: the clip lasts 2500 s",
+        "pass --audio-dir",
+        "--column fold=NAME",
+        "--column rater=NAME",
     ]
     for part, line in zip(expected, str(caught.value).splitlines(), strict=True):
         assert part in line

@@ -51,6 +51,12 @@ def test_a_table_as_people_save_it(table, text):
     assert cells(table(text)) == ROWS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("word", ["colère", "Jürgen", "é", "it’s", "ÀÉÎ§¶"])
+def test_accents_survive_each_encoding(table, encoding, word):
+    assert cells(table(f"file;speaker;emotion\na;b;{word}\n", encoding)) == [("a", "b", word)]
+
+
 def test_line_numbers_count_titles_gaps_and_cells_of_several_lines(table):
     rows = read_table(table('title\n\nfile,note\na,"x\ny"\n\nb\n'), ["file"])
     assert [(row.line, row["note"]) for row in rows] == [(4, "x\ny"), (7, "")]
@@ -84,8 +90,7 @@ def test_a_workbook_gives_cells_as_they_are_shown(tmp_path):
         ("file,emotion,Emotion\n", "utf-8", "'emotion' and 'Emotion'"),
         (CLEAN + "d, e.wav,3,sad\n", "utf-8", "line 5: more cells"),
         (CLEAN.replace("None", '"None'), "utf-8", "line 3: a quotation mark"),
-        (CLEAN, "cp1252", "line 2 is not UTF-8.*CSV UTF-8"),
-        (CLEAN, "utf-16", "not UTF-8"),
+        ("file,emotion\0\0\0", "utf-8", "CSV UTF-8"),
         ("PK\3\4 and no more", "utf-8", "not an xlsx workbook"),
     ],
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from emorec.errors import EmorecError
 from emorec.io.atomic import write_text
-from emorec.io.corpus import Clips, Utterance, read_corpus, read_label_map, write_corpus
+from emorec.io.corpus import Clips, Corpus, Utterance, path_of, read_corpus, read_label_map, write_corpus
 from emorec.io.corpus.joining import join
 from emorec.io.corpus.ratings import relabelled
 from emorec.io.reading import PLAIN, Reading
@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def read_corpora(
-    corpora: Sequence[Path],
-    tests: Sequence[Path] = (),
+    corpora: Sequence[Corpus],
+    tests: Sequence[Corpus] = (),
     reading: Reading = PLAIN,
     *,
     evaluate: bool = True,
@@ -28,15 +28,21 @@ def read_corpora(
     """
     label_map, skipped = reading.label_map, []
     mapping = read_label_map(label_map) if label_map else {}
-    paths, tables = [*corpora, *tests], []
+    paths, tables = [path_of(corpus) for corpus in (*corpora, *tests)], []
     unused = set(mapping)
-    for number, path in enumerate(paths):
-        found = read_corpus(path, reading)
+    for number, (path, corpus) in enumerate(zip(paths, (*corpora, *tests))):
+        found = read_corpus(corpus, reading)
         skipped += found.skipped
         unused -= {name for clip in found for name in (clip.emotion, *dict(clip.votes))}
         clips = list(filter(None, (relabelled(clip, mapping) for clip in found))) if mapping else found
         if not clips:
             raise EmorecError(f"{label_map}: it drops every clip of {path}")
+        voted, agreed = {name for clip in clips for name, _ in clip.votes}, {clip.emotion for clip in clips}
+        if voted and agreed != {""} and voted.isdisjoint(agreed):
+            raise EmorecError(
+                f"{path}: the votes ({', '.join(sorted(voted))}) and the consensus "
+                f"({', '.join(sorted(agreed - {''}))}) share no class; name them alike with --label-map"
+            )
         tables.append(
             _one_side(path, clips, "train" if number < len(corpora) else "test") if tests else clips
         )
@@ -87,15 +93,15 @@ def _check_same_kind(paths: Sequence[Path], tables: Sequence[Sequence[Utterance]
 
 def prepare_data_dir(
     data_dir: Path,
-    corpora: Sequence[Path],
-    tests: Sequence[Path] = (),
+    corpora: Sequence[Corpus],
+    tests: Sequence[Corpus] = (),
     reading: Reading = PLAIN,
     *,
     evaluate: bool = True,
 ) -> None:
-    paths = [*corpora, *tests]
+    paths = [path_of(corpus) for corpus in (*corpora, *tests)]
     if data_dir.exists() and any(path.exists() and path.samefile(data_dir) for path in paths):
-        if len(paths) > 1 or reading.label_map:
+        if len(paths) > 1 or reading.label_map or reading.skip_bad:
             raise EmorecError(f"{data_dir} is an input, and would be overwritten: give another --work")
         return
     clips = read_corpora(corpora, tests, reading, evaluate=evaluate)
@@ -104,7 +110,7 @@ def prepare_data_dir(
         write_text(data_dir / "skipped", "".join(f"{line}\n" for line in clips.skipped))
     else:
         (data_dir / "skipped").unlink(missing_ok=True)
-    protocol = corpora[0] / "protocol"
+    protocol = paths[0] / "protocol"
     if len(paths) == 1 and protocol.is_file():
         write_text(data_dir / "protocol", protocol.read_text())
     else:

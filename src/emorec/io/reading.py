@@ -12,7 +12,7 @@ from emorec.errors import EmorecError
 
 # A target becomes the table utt2<name>, and can be given a column as a role can.
 NOT_TARGETS = (
-    *("file", "emotion", "speaker", "gender", "fold", "split", "corpus", "channel", "votes", "rater", "tier"),
+    *("file", "emotion", "speaker", "gender", "fold", "split", "corpus", "channel", "votes", "rater"),
     *("start", "end", "duration", "emo", "spk", "to_end"),
 )
 FLAGS: dict[str, tuple[str, str | None, str]] = {
@@ -68,7 +68,7 @@ class Reading:
                 f"pass --target rating --column rating={taken[0]}"
             )
         for column in self.columns:
-            if not column.partition("=")[2].strip():
+            if "=" not in column:
                 raise EmorecError(f"--column {column}: write it as ROLE=NAME, such as emotion=EmoClass")
 
     @property

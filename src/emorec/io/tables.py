@@ -1,26 +1,28 @@
-"""CSV, TSV and xlsx tables as rows of text, and CSV that is safe to open in a spreadsheet."""
+"""Tables as rows of text, and CSV that is safe to open in a spreadsheet."""
 
 import csv
 import datetime
 import functools
 import io
 import itertools
+import math
 import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 from emorec.errors import EmorecError
 from emorec.io.problems import Problems
+from emorec.io.records import Lines, json_lines
 
 MAX_TABLE_BYTES = 500 * 2**20  # For a workbook, once it is unpacked.
 HEADER_WITHIN_ROWS = 50
 DELIMITERS = ",;\t|"
-Lines = Iterator[tuple[int, list[str]]]
-Synonyms = Mapping[str, Sequence[str]]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # With more to choose from, short UTF-8 tables are misread.
+Readings = dict[str, Callable[[], Lines]]  # The lines under each separator, or of each sheet.
 
 
 class Row(dict[str, str]):
@@ -31,87 +33,75 @@ class Row(dict[str, str]):
         self.line = line
 
 
-def read_table(
-    path: Path, required: Sequence[str], synonyms: Synonyms | None = None, problems: Problems | None = None
-) -> list[Row]:
+def read_table(path: Path, required: Sequence[str], problems: Problems | None = None) -> list[Row]:
     """The rows below the header, which is the first row that names every `required` column.
 
-    A column that is missing under its own name may go by one of its `synonyms`. Faulty rows are
-    left out and added to `problems` if that is given, and else raise an error.
+    Faulty rows are left out and added to `problems` if that is given, and else raise an error.
     """
-    synonyms = dict.fromkeys(required, ()) | dict(synonyms or {})
+
+    def matches(name: str, header: list[str]) -> list[str]:
+        """The classes `+1`, `-1` and `1` are three columns."""
+        alike = [cell for cell in header if header_key(cell) == header_key(name)]
+        if not re.match(r"\w", name) or any(column_name(cell) in set(required) - {name} for cell in alike):
+            return [cell for cell in alike if column_name(cell) == name]
+        return alike
+
     report = problems or Problems(path)
-    header, lines = _find_header(path, required, synonyms)
-    columns = _columns(path, header, synonyms)
-    rows = []
-    try:
-        for line, cells in lines:
-            if len(cells) > len(header) and any(cells[len(header) :]):
-                report.add(
-                    f"more cells than the header's {len(header)}; quote any that holds the separator", line
-                )
-            elif cells[0].lower() != header[0].lower() or list(map(_name, cells)) != list(map(_name, header)):
-                cells += [""] * (len(header) - len(cells))
-                rows.append(Row(line, ((name, cells[index]) for name, index in columns.items())))
-    except csv.Error as error:
-        report.add(str(error))
+    header, rows = find_table(readings_of(path), lambda h: sum(not matches(n, h) for n in required), report)
+    for name in required:
+        if len(found := matches(name, header)) != 1:
+            rivals = f"the columns {' and '.join(map(repr, found))} could each be {name!r}; keep one"
+            raise EmorecError(f"{path}: {rivals if found else no_column(name, header)}")
+        for row in rows:
+            row[name] = row[column_name(found[0])]
     if problems is None:
         report.raise_if_any()
     return rows
 
 
-def _find_header(path: Path, required: Sequence[str], synonyms: Synonyms) -> tuple[list[str], Lines]:
-    """Tries each separator, or each sheet of a workbook."""
-    found, nearest = {}, (-1, 0, [""], list(required))
-    readings = _readings(path)
-    for reading, lines in readings.items():
+def no_column(name: str, header: Sequence[str]) -> str:
+    return f"no column named {name!r}; the header seems to be {', '.join(header)[:300]!r}"
+
+
+def find_table(
+    readings: Readings, lacking: Callable[[list[str]], int], problems: Problems
+) -> tuple[list[str], list[Row]]:
+    """The header, which is the first row that lacks the fewest columns, and the rows below it."""
+    best: dict[str, tuple[int, int, int]] = {}
+    for name, lines in readings.items():
         try:
-            for _, cells in itertools.islice(lines, HEADER_WITHIN_ROWS):
-                missing = [name for name in required if not _matches(name, cells, synonyms)]
-                if not missing:
-                    found[reading] = cells, lines
+            for index, (_, cells) in enumerate(itertools.islice(_filled(lines()), HEADER_WITHIN_ROWS)):
+                rank = lacking(cells), -len(cells), index
+                best[name] = min(best.get(name, rank), rank)
+                if not rank[0]:
                     break
-                if (len(required) - len(missing), len(cells)) > nearest[:2]:
-                    nearest = len(required) - len(missing), len(cells), cells, missing
         except csv.Error:
             continue  # Quotes make no sense under the wrong separator.
-    if len(found) > 1 and list(readings) != list(DELIMITERS):
+    if not best:
         raise EmorecError(
-            f"{path}: the sheets {', '.join(map(repr, found))} each hold such a table; keep one"
+            f"{problems.path}: the table is empty, or a quotation mark in its first row is not closed"
         )
-    if found:
-        return max(found.values(), key=lambda candidate: len(candidate[0]))
-    if nearest[0] < 0:
-        raise EmorecError(f"{path}: the table is empty, or a quotation mark in its first row is not closed")
-    raise EmorecError(
-        f"{path}: no column named {' or '.join(map(repr, nearest[3]))}. A header row must name "
-        f"{', '.join(required)}; the nearest is: {', '.join(nearest[2])[:200]!r}"
-    )
+    whole = [repr(name) for name in best if not best[name][0]]
+    if len(whole) > 1 and list(readings) != list(DELIMITERS):
+        raise EmorecError(f"{problems.path}: the sheets {', '.join(whole)} each hold such a table; keep one")
+    name = min(best, key=best.__getitem__)
+    below = itertools.islice(_filled(readings[name]()), best[name][2], None)
+    header = [_after_prefix(_as_meant, cell) for cell in next(below)[1]]
+    names, rows = list(map(column_name, header)), []
+    try:
+        for line, cells in below:
+            if any(cells[len(header) :]):
+                problems.add(
+                    f"more cells than the header's {len(header)}; quote any that holds the separator", line
+                )
+            elif cells[0].lower() != header[0].lower() or list(map(column_name, cells)) != names:
+                rows.append(Row(line, (c for c in itertools.zip_longest(names, cells, fillvalue="") if c[0])))
+    except csv.Error as error:
+        problems.add(str(error))
+    return header, rows
 
 
-def _columns(path: Path, header: list[str], synonyms: Synonyms) -> dict[str, int]:
-    header = [_after_prefix(_as_meant, cell) for cell in header]
-    columns = {_name(cell): index for index, cell in enumerate(header) if cell}
-    for name in synonyms:
-        matches = _matches(name, header, synonyms)
-        if len(matches) > 1:
-            rivals = " and ".join(repr(header[index]) for index in matches)
-            raise EmorecError(f"{path}: the columns {rivals} could each be {name!r}; give just one that name")
-        if matches:
-            columns[name] = matches[0]
-    return columns
-
-
-def _matches(name: str, header: list[str], synonyms: Synonyms) -> list[int]:
-    """Where `name` is in `header`, or else its synonyms. The classes `+1`, `-1` and `1` are three columns."""
-    own = [index for index, cell in enumerate(header) if header_key(cell) == header_key(name)]
-    if not re.match(r"\w", name) or any(_name(header[index]) in synonyms.keys() - {name} for index in own):
-        return [index for index in own if _name(header[index]) == name]
-    others = set(map(header_key, synonyms[name]))
-    return own or [index for index, cell in enumerate(header) if header_key(cell) in others]
-
-
-def _name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return " ".join(cell.lower().split())
 
 
@@ -121,22 +111,28 @@ def header_key(cell: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell).lower())
 
 
-def _readings(path: Path) -> dict[str, Lines]:
+def readings_of(path: Path) -> Readings:
     if not path.is_file():
         raise EmorecError(f"{path}: {'not a file' if path.exists() else 'no such file or folder'}")
     _check_size(path, path.stat().st_size)
     content = path.read_bytes()
     if content.startswith(b"PK\3\4"):
         return _sheets(path, content)
-    advice = 'save the table as "CSV UTF-8" or as xlsx'
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise EmorecError(f"{path}: line {line} is not UTF-8 text; {advice}") from None
-    if "\0" in text:
-        raise EmorecError(f"{path}: not UTF-8 text; {advice}")
-    return {delimiter: _filled(_records(text, delimiter)) for delimiter in DELIMITERS}
+    text = _decoded(path, content)
+    if re.match(r"""\s*(\[\s*)?\{\s*["}]""", text):
+        return {"": json_lines(path, text).__iter__}
+    return {delimiter: functools.partial(_records, text, delimiter) for delimiter in DELIMITERS}
+
+
+def _decoded(path: Path, content: bytes) -> str:
+    import charset_normalizer
+
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise EmorecError(f'{path}: not a table that can be read; save it as "CSV UTF-8" or as xlsx')
+    return str(match)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -167,10 +163,10 @@ def _records(text: str, delimiter: str) -> Lines:
         ) from None
 
 
-def _sheets(path: Path, content: bytes) -> dict[str, Lines]:
+def _sheets(path: Path, content: bytes) -> Readings:
     import openpyxl
 
-    sheets = {}
+    sheets: Readings = {}
     try:
         _check_size(path, sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions that it would not save.
@@ -180,7 +176,7 @@ def _sheets(path: Path, content: bytes) -> dict[str, Lines]:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs record a wrong size.
                     rows = [list(map(_shown, row)) for row in sheet.iter_rows()]
-                    sheets[sheet.title] = _filled(_squared(rows))
+                    sheets[sheet.title] = functools.partial(_squared, rows)
     except EmorecError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise.

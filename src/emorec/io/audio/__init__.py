@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike
 
 from emorec.errors import AudioError, EmorecError
 from emorec.io.audio.decoders import Decoder, check_finite, open_decoder
+from emorec.io.audio.in_archive import latest_member
 from emorec.stored import stored
 
 MIN_RATE, MAX_RATE = 4_000, 384_000
@@ -43,6 +44,7 @@ class Source:
     end: float | None = None
     pipe: bool = False
     channel: int | None = None  # Counted from 1. None takes them all.
+    offset: int = 0  # Where the recording starts in a Kaldi archive, in bytes.
 
     @property
     def is_segment(self) -> bool:
@@ -54,6 +56,7 @@ class AudioStream:
 
     def __init__(self, source: Source) -> None:
         self.name = f"{source.location} |" if source.pipe else source.location
+        self.name += f":{source.offset}" if source.offset else ""
         self._file: BinaryIO | None = None
         self._decoder = Decoder()
         if source.pipe:
@@ -64,7 +67,10 @@ class AudioStream:
             if not source.is_segment:
                 output.close()
         try:
-            if not source.pipe:
+            if source.offset:
+                state = Path(source.location).stat().st_mtime_ns, os.getpid(), threading.get_ident()
+                descriptor = os.dup(latest_member(source.location, source.offset, state).fileno())
+            elif not source.pipe:
                 descriptor = os.open(source.location, OPEN_FLAGS)
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):

@@ -24,8 +24,11 @@ AUDIO_CONTENT = re.compile(
 )
 
 
-def find_audio(folder: Path) -> list[Path]:
-    """The files in and below `folder` whose name or content is that of audio, sorted, without hidden ones."""
+def find_audio(folder: Path, quiet: bool = False, also_expected: tuple[str, ...] = ()) -> list[Path]:
+    """The files in and below `folder` whose name or content is that of audio, sorted, without hidden ones.
+
+    Unless `quiet`, a note lists the others, but for those whose extension is `also_expected`.
+    """
 
     def fail(error: OSError) -> None:
         raise EmorecError(f"{error.filename}: {error.strerror}")
@@ -41,7 +44,8 @@ def find_audio(folder: Path) -> list[Path]:
         ]
         for path in (here / name for name in names if not is_hidden(name)):
             (found if AUDIO_NAME.fullmatch(path.name) or _holds_audio(path) else skipped).append(path)
-    if skipped:
+    skipped = [path for path in skipped if path.suffix.lower() not in also_expected]
+    if skipped and not quiet:
         shown = [str(path.relative_to(folder)) for path in sorted(skipped)[:SKIPPED_SHOWN]]
         shown += [f"and {len(skipped) - len(shown)} more"] * (len(skipped) > len(shown))
         log.warning("note: %s: skipped, as not audio: %s", folder, ", ".join(shown))

@@ -1,23 +1,29 @@
-"""Labelled clips from a table, a folder per class, or a Kaldi data directory."""
+"""Labelled clips from a table, annotations, a folder, or a Kaldi data directory."""
 
-from collections import Counter
+import logging
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from emorec.errors import EmorecError
-from emorec.io.audio import Source
-from emorec.io.audio.search import find_audio
+from emorec.io.corpus import annotations
+from emorec.io.corpus.damage import find_damaged, name_damaged
 from emorec.io.corpus.kaldi import MARKER, read_kaldi_corpus, write_corpus
-from emorec.io.corpus.labels import check_labels
-from emorec.io.corpus.splits import sides
-from emorec.io.corpus.table import read_corpus_table
+from emorec.io.corpus.labels import checked_labels
+from emorec.io.corpus.rows import read_rows
+from emorec.io.corpus.table import Rows, annotated_rows, folder_rows, table_rows
 from emorec.io.corpus.utterance import Clips, Utterance, class_name, utterance_id
 from emorec.io.kaldi.datadir import byte_order
 from emorec.io.problems import Problems
 from emorec.io.reading import PLAIN, Reading
-from emorec.io.tables import read_table
+from emorec.io.records import frame_lines
+from emorec.io.tables import read_table, readings_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 __all__ = [
     "Clips",
+    "Corpus",
     "Reading",
     "Utterance",
     "class_name",
@@ -27,58 +33,53 @@ __all__ = [
     "write_corpus",
 ]
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+log = logging.getLogger(__name__)
+Corpus: TypeAlias = "Path | DataFrame"
 
 
-def read_corpus(path: Path, reading: Reading = PLAIN) -> Clips:
+def path_of(corpus: Corpus) -> Path:
+    """For messages. A data frame is like a table in the working directory."""
+    return corpus if isinstance(corpus, Path) else Path("<DataFrame>")
+
+
+def read_corpus(corpus: Corpus, reading: Reading = PLAIN) -> Clips:
     """The corpus, sorted by id. Labels that the label map names are accepted, and not yet renamed."""
+    path = path_of(corpus)
+    problems, are_files = Problems(path), False
     mapped = read_label_map(reading.label_map) if reading.label_map else {}
-    is_kaldi = any((path / name).exists() for name in ("wav.scp", "utt2spk", "utt2emo", MARKER))
-    if not path.is_dir():
-        utterances = read_corpus_table(path, reading)
-    elif is_kaldi:
-        utterances = read_kaldi_corpus(path, reading)
+    if any((path / name).exists() for name in ("wav.scp", "utt2spk", "utt2emo", MARKER)):
+        listed = read_kaldi_corpus(path, reading, problems)
     else:
-        utterances = _read_class_folders(path.resolve())
-    if not utterances:
-        raise EmorecError(f"{path}: it lists no clips")
-    utterances.sort(key=lambda utterance: byte_order(utterance.id))
+        rows = _rows(corpus, reading, problems)
+        listed, are_files = read_rows(rows, reading, problems), rows.are_files
+    problems.bad_rows(reading.skip_bad)
     if not (reading.targets or (path / MARKER).exists()):  # Its labels were accepted when it was written.
-        check_labels(path, utterances, mapped, are_folders=path.is_dir() and not is_kaldi)
-    return Clips(utterances)
+        listed = checked_labels(listed, mapped, are_files, reading.skip_bad, problems)
+    if reading.skip_bad:
+        find_damaged(listed, problems)
+    elif not path.is_dir():
+        name_damaged(listed, problems)
+    bad = problems.bad_rows(reading.skip_bad)
+    clips = [clip for clip, line, table in listed if (table, line) not in bad]
+    if not clips:
+        problems.raise_if_any("No row can be used.")
+        raise EmorecError(f"{path}: it lists no clips")
+    if skipped := problems.by_row():
+        log.warning("note: bad rows left out: %d, such as %s", len(skipped), skipped[0])
+    return Clips(sorted(clips, key=lambda clip: byte_order(clip.id)), skipped)
 
 
-def _read_class_folders(folder: Path) -> list[Utterance]:
-    files = [file.relative_to(folder) for file in find_audio(folder)]
-    if fault := _layout_fault(files):
-        tables = sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in TABLE_SUFFIXES)
-        raise EmorecError(
-            f"{folder}: {fault}. A corpus is a folder with a sub-folder per class, or a table with the "
-            f"columns file, speaker and emotion{f'; did you mean {tables[0]}?' if tables else '.'}"
+def _rows(corpus: Corpus, reading: Reading, problems: Problems) -> Rows:
+    path = problems.path
+    if not isinstance(corpus, Path):
+        return table_rows(path, {"": frame_lines(corpus).__iter__}, reading, problems)
+    if path.is_dir():
+        return folder_rows(path, reading, problems)
+    if path.suffix.lower() in annotations.SUFFIXES and path.is_file():
+        return annotated_rows(
+            path.absolute().parent.resolve(), {path: annotations.read_tiers(path)}, reading, problems
         )
-    return [
-        Utterance(utterance_id(None, str(file)), Source(str(folder / file)), class_name(file.parts[0]))
-        for file in files
-    ]
-
-
-def _layout_fault(files: list[Path]) -> str | None:
-    """Why the top folders cannot be taken for classes."""
-    if not files:
-        return "it holds no audio files"
-    if loose := [file for file in files if len(file.parts) == 1]:
-        return f"{loose[0].name!r} is in no class's folder"
-    classes = sorted({file.parts[0] for file in files})
-    if len(classes) == 1:
-        return f"all its audio is in {classes[0]!r}, which would be the only class"
-    if len(sides(classes)) == len(classes) or set(sides(classes).values()) == {"train", "test"}:
-        return f"its folders ({', '.join(classes)}) are splits, not classes"
-    # anna/sad and ben/sad look just like sad/anna and angry/anna.
-    inner = Counter(name for _, name in {file.parts[:2] for file in files if len(file.parts) > 2})
-    shared = sorted(name for name, count in inner.items() if count > 1)
-    if len(shared) > 1:
-        return f"the classes could be {', '.join(classes[:2])}, ... or {', '.join(shared[:2])}, ..."
-    return None
+    return table_rows(path, readings_of(path), reading, problems)
 
 
 def read_label_map(path: Path) -> dict[str, str | None]:

@@ -75,10 +75,11 @@ def _each_once(paths: Sequence[Path], tables: Sequence[Sequence[Utterance]]) -> 
     for number, table in enumerate(tables):
         for clip in table:
             there, first = seen.setdefault(clip.source, (number, clip))
-            if there != number and first.emotion != clip.emotion:
+            labels = [one.values or one.emotion for one in (first, clip)]
+            if there != number and labels[0] != labels[1]:
                 raise EmorecError(
-                    f"{clip.source.location} is {first.emotion!r} in {paths[there]} and "
-                    f"{clip.emotion!r} in {paths[number]}; give one clip one label"
+                    f"{clip.source.location} is {labels[0]!r} in {paths[there]} and "
+                    f"{labels[1]!r} in {paths[number]}; give one clip one label"
                 )
             alike = (first.speaker, first.fold, first.split) == (clip.speaker, clip.fold, clip.split)
             if there == number or not alike:

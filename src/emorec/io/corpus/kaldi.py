@@ -15,7 +15,7 @@ from emorec.io.corpus.channels import SIDES, read_channels
 from emorec.io.corpus.ratings import majority, number, tallied
 from emorec.io.corpus.speakers import without_placeholders
 from emorec.io.corpus.splits import sides
-from emorec.io.corpus.utterance import Utterance, class_name, escape, unescape, utterance_id
+from emorec.io.corpus.utterance import Listed, Utterance, Votes, class_name, escape, unescape, utterance_id
 from emorec.io.kaldi.checks import check_tables
 from emorec.io.kaldi.datadir import NO_VALUE, DataDir, byte_order, is_key
 from emorec.io.problems import Problems
@@ -24,47 +24,35 @@ from emorec.io.reading import Reading
 MARKER = ".emorec-corpus"
 LINKS = ".emorec-links"
 FIELDS = {"utt2emo": "emotion", "utt2fold": "fold", "utt2split": "split", "utt2corpus": "corpus"}
+USED: tuple[str, ...] = ("utt2spk", *FIELDS, "wav.scp", "segments", "spk2gender")
+USED += ("utt2votes", "utt2gender", "utt2to_end", "utt2channel")
 # What Kaldi would take for a command, an offset or a range, or lose from a line of wav.scp.
 MISREAD_PATH = re.compile(r"[|\x00-\x1f]|(:\d+|\]|\s)$")
 
 
-def read_kaldi_corpus(path: Path, reading: Reading) -> list[Utterance]:
-    problems = Problems(path)
+def read_kaldi_corpus(path: Path, reading: Reading, problems: Problems) -> list[Listed]:
     data = DataDir.read(path, problems)
     # Features are computed afresh, so whatever else the directory holds need not be in order.
-    numbers = [f"utt2{name}" for name in reading.targets]
-    used = (
-        "utt2spk",
-        *FIELDS,
-        *numbers,
-        "utt2votes",
-        "utt2gender",
-        "utt2to_end",
-        "utt2channel",
-        "spk2gender",
-    )
-    tables = {name: table for name, table in data.tables.items() if name in (*used, "wav.scp", "segments")}
-    labels = numbers or ["utt2votes" if "utt2votes" in tables else "utt2emo"]
-    check_tables(DataDir(tables, data.lines), problems, required=(*labels, "wav.scp"))
-    for name in numbers:
-        for key, value in tables.get(name, {}).items():
-            if number(value) is None:
-                problems.add(f"{key!r} has {value!r}, and needs a number", data.lines[name][key], name)
-    side = sides(set(tables.get("utt2split", {}).values()))
-    for key, split in tables.get("utt2split", {}).items():
-        if split != NO_VALUE and split not in side:
-            problems.add(f"{split!r} is not train, dev or test", data.lines["utt2split"][key], "utt2split")
-    locations = {}
-    for key, value in tables.get("wav.scp", {}).items():
-        locations[key] = location, pipe = _location(value)
-        if pipe and not reading.allow_pipes:
-            message = f"{value!r} is a command; if you trust it, pass --allow-pipes"
-            problems.add(message, data.lines["wav.scp"][key], "wav.scp")
-        elif not pipe and not os.path.isfile(location):  # noqa: PTH113 (Path's version can raise)
-            problems.add(f"no such file: {location!r}", data.lines["wav.scp"][key], "wav.scp")
-    problems.raise_if_any()
-    channels = _channels(data, locations, problems)
-    problems.raise_if_any()
+    used = (*USED, *(f"utt2{name}" for name in reading.targets))
+    every, data = data, DataDir({name: data.tables[name] for name in used if name in data.tables}, data.lines)
+    if reading.skip_bad and data.tables.get("utt2spk"):
+        for key in data.utterances:
+            if names := data.lacking(key):
+                problems.add(f"{key!r} is not in {', '.join(names)}", data.lines["utt2spk"][key], "utt2spk")
+        data = data.subset(key for key in data.utterances if not data.lacking(key))
+    _check(data, reading, problems)
+    if bad := problems.bad_rows(reading.skip_bad):
+        good = {
+            name: {key: value for key, value in table.items() if (name, data.lines[name][key]) not in bad}
+            for name, table in data.tables.items()
+        }
+        data = DataDir(good, data.lines)
+        data = data.subset(key for key in data.utterances if not data.lacking(key))
+    tables, side = data.tables, sides(set(data.tables.get("utt2split", {}).values()))
+    locations = {key: _location(value) for key, value in tables["wav.scp"].items()}
+    faults = Problems(path)
+    channels = _channels(DataDir(every.tables | tables, data.lines), locations, faults)
+    faults.raise_if_any()
 
     def field(table: str, key: str) -> str | None:
         token = tables.get(table, {}).get(key, NO_VALUE)
@@ -83,15 +71,14 @@ def read_kaldi_corpus(path: Path, reading: Reading) -> list[Utterance]:
             tables["segments"][key].split()[:3] if "segments" in tables else (key, "0", "-1")
         )
         to_end = float(end) == -1 or field("utt2to_end", key) == "true"
-        location, pipe = locations[recording]
-        pairs = (vote.partition(":") for vote in tables.get("utt2votes", {}).get(key, "").split())
-        votes = tallied((unescape(name), float(share or 1)) for name, _, share in pairs if name != NO_VALUE)
+        whole = locations[recording]
+        votes = _votes(tables.get("utt2votes", {}).get(key, "")) or ()
         emotion = field("utt2emo", key) or majority(votes) * ("utt2emo" not in tables)
         utterances.append(
             Utterance(
                 id=key,
-                source=Source(
-                    location, float(start), None if to_end else float(end), pipe, channels.get(key)
+                source=dataclasses.replace(
+                    whole, start=float(start), end=None if to_end else float(end), channel=channels.get(key)
                 ),
                 emotion=emotion if is_ours else class_name(emotion),
                 speaker=speaker,
@@ -104,22 +91,54 @@ def read_kaldi_corpus(path: Path, reading: Reading) -> list[Utterance]:
             )
         )
     utterances = utterances if is_ours else without_placeholders(utterances)
-    if _sorts_by_speaker(_utt2spk(utterances)):
-        return utterances
-    return [dataclasses.replace(clip, id=utterance_id(clip.speaker, clip.id)) for clip in utterances]
+    if not _sorts_by_speaker(_utt2spk(utterances)):
+        utterances = [dataclasses.replace(c, id=utterance_id(c.speaker, c.id)) for c in utterances]
+    name = "utt2emo" if "utt2emo" in tables else "utt2spk"
+    listed = [Listed(clip, data.lines[name][key], name) for clip, key in zip(utterances, speakers)]
+    for clip, line, _ in listed:
+        if not (clip.emotion or clip.votes or clip.values):
+            problems.add("there is no label", line, name)
+    return listed
 
 
-def _channels(
-    data: DataDir, locations: dict[str, tuple[str, bool]], problems: Problems
-) -> dict[str, int | None]:
+def _check(data: DataDir, reading: Reading, problems: Problems) -> None:
+    numbers = [f"utt2{name}" for name in reading.targets]
+    labels = numbers or ["utt2votes" if "utt2votes" in data.tables else "utt2emo"]
+    check_tables(data, problems, required=(*labels, "wav.scp"))
+    side = sides(set(data.tables.get("utt2split", {}).values()))
+    for name, table in data.tables.items():
+        for key, value in table.items():
+            line = data.lines[name][key]
+            if name in numbers and number(value) is None:
+                problems.add(f"{key!r} has {value!r}, and needs a number", line, name)
+            elif name == "utt2votes" and _votes(value) is None:
+                problems.add(f"{key!r} has {value!r}, and needs votes such as `sad:3 calm:1`", line, name)
+            elif name == "utt2split" and value != NO_VALUE and value not in side:
+                problems.add(f"{value!r} is not train, dev or test", line, name)
+            elif name == "wav.scp" and (source := _location(value)).pipe and not reading.allow_pipes:
+                message = f"{value!r} is a command; if you trust it, pass --allow-pipes"
+                problems.add(message, line, name, fatal=True)
+            elif name == "wav.scp" and not source.pipe and not os.path.isfile(source.location):  # noqa: PTH113
+                problems.add(f"no such file: {source.location!r}", line, name)
+
+
+def _votes(value: str) -> Votes | None:
+    """`sad:3 calm:1`, or `sad sad sad calm`. None if a count is no count."""
+    pairs = (vote.partition(":") for vote in value.split() if vote != NO_VALUE)
+    votes = [(class_name(unescape(name)), number(share or "1")) for name, _, share in pairs]
+    valid = [(name, share) for name, share in votes if share is not None and share >= 0]
+    return tallied(valid) if len(valid) == len(votes) else None
+
+
+def _channels(data: DataDir, locations: dict[str, Source], problems: Problems) -> dict[str, int | None]:
     """From utt2channel, or else the fifth field of segments, or else reco2file_and_channel."""
     channels: dict[str, int | None] = {}
     name = "reco2file_and_channel"
     side = {key: "".join(value.split()[1:][-1:]) for key, value in data.tables.get(name, {}).items()}
     listed = Counter(place for place, _ in {(locations[key], side[key]) for key in side if key in locations})
     # The table says where a recording came from. A command has usually picked that channel already.
-    keys = [key for key, place in locations.items() if key in side and (not place[1] or listed[place] > 1)]
-    files, lines = [locations[key][0] for key in keys], [data.lines[name][key] for key in keys]
+    keys = [key for key, place in locations.items() if key in side and (not place.pipe or listed[place] > 1)]
+    files, lines = [locations[key].location for key in keys], [data.lines[name][key] for key in keys]
     of_recording = dict(zip(keys, read_channels([side[key] for key in keys], files, lines, problems, name)))
     for key in data.utterances:
         fifth = data.tables.get("segments", {}).get(key, "").split()[3:]
@@ -131,7 +150,7 @@ def _channels(
     if (problems.path / MARKER).exists() and all(map(str.isdecimal, own.values())):
         return channels | {key: int(value) for key, value in own.items()}
     files, lines = (
-        [locations[data.recording(key)][0] for key in own],
+        [locations[data.recording(key)].location for key in own],
         [data.lines["utt2channel"][key] for key in own],
     )
     return channels | dict(zip(own, read_channels(list(own.values()), files, lines, problems, "utt2channel")))
@@ -141,12 +160,15 @@ def _utt2spk(clips: list[Utterance]) -> dict[str, str]:
     return {clip.id: clip.id if clip.speaker is None else escape(clip.speaker) for clip in clips}
 
 
-def _location(value: str) -> tuple[str, bool]:
-    """The path or command in a line of wav.scp, and whether it is a command."""
+def _location(value: str) -> Source:
+    """The file, the place in an archive, or the command in a line of wav.scp."""
     if value.endswith("|"):
-        return value[:-1].strip(), True
-    path = Path(value).absolute()
-    return str(path.readlink() if path.parent.name == LINKS and path.is_symlink() else path), False
+        return Source(value[:-1].strip(), pipe=True)
+    name, colon, offset = value.rpartition(":")
+    is_in_archive = colon and offset.isdecimal() and not os.path.isfile(value)  # noqa: PTH113
+    path = Path(name if is_in_archive else value).absolute()
+    path = path.readlink() if path.parent.name == LINKS and path.is_symlink() else path
+    return Source(str(path), offset=int(offset) if is_in_archive else 0)
 
 
 def write_corpus(utterances: Iterable[Utterance], data_dir: Path) -> None:
@@ -183,7 +205,7 @@ def write_corpus(utterances: Iterable[Utterance], data_dir: Path) -> None:
         elif MISREAD_PATH.search(location := str(Path(location).absolute())):
             links[link_dir / _digest(location)] = location
             location = str(link_dir / _digest(location))
-        values[clip.id] = location
+        values[clip.id] = f"{location}:{clip.source.offset}" if clip.source.offset else location
     if any(clip.source.is_segment for clip in clips):
         tables["wav.scp"] = {_digest(value): value for value in values.values()}
         tables["segments"] = {
@@ -227,7 +249,7 @@ def _end(source: Source) -> float:
     """Kaldi's programs take -1 for the end of the recording, but its validator wants the time."""
     if source.end is not None:
         return source.end
-    length = 0.0 if source.pipe else header_seconds(Path(source.location))
+    length = 0.0 if source.pipe or source.offset else header_seconds(Path(source.location))
     return length if length > source.start else -1
 
 

@@ -14,6 +14,14 @@ EMOTIONS = {
     "surprise": "sur|surprised?",
 }
 EMOTION = re.compile("|".join(f"(?P<{name}>{words})" for name, words in EMOTIONS.items()))
+MORE_CLASSES = frozenset(
+    re.findall(
+        r"\w+",
+        """amused amusement annoyed anxiety anxious concerned confused confusion contempt disappointed
+        disappointment emphatic exc excited excitement fru frustrated frustration guilt interest love oth
+        other others pain pride relief shame sleepy stress stressed tired""",
+    )
+)
 # The emotion's code in the file names of RAVDESS, EmoDB and SAVEE.
 CODED = re.compile(
     r"0\d-0\d-(0\d)(?:-\d\d){4}|\d\d[ab]\d\d([WLEAFTN])[a-f]|(?:[A-Z]{2}_)?([adfhn]|sa|su)\d\d"

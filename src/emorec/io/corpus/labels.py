@@ -1,5 +1,6 @@
 """Labels that are not classes: ratings, tied votes, lists, missing values, and speakers."""
 
+import dataclasses
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -7,7 +8,8 @@ from pathlib import Path
 
 from emorec.errors import EmorecError
 from emorec.io.corpus.label_words import QUALIFIERS, emotion_in_file_name, emotion_of_word
-from emorec.io.corpus.utterance import Utterance, class_name, is_placeholder
+from emorec.io.corpus.utterance import Listed, Utterance, class_name, is_placeholder
+from emorec.io.problems import SKIP_ADVICE, Problems
 
 LABELS_SHOWN = 8
 MAX_SCATTERED_CODES = 20
@@ -25,36 +27,57 @@ NUMBERED_FOLDER = re.compile(
     r"(ses|session|fold|batch|part|disc|day|id|vp|[spmf])[ _-]?\d+[mf]?|\d{4,}|\d+[mf]"
 )
 MSP_CLASSES = set("ashufdcno")  # Beside these, `x` is no agreement.
+MISSING = "marks of a missing or undecided label"
+LISTED = "JSON, lists or scores"
+TIED = "several labels in one, as from tied votes"
+FOLDERS_ADVICE = (
+    "Give a table with the columns file,speaker,emotion, or a --pattern such as '{speaker}/*_{emotion}_*'"
+)
 
 
-def check_labels(path: Path, clips: Sequence[Utterance], mapped: Collection[str], are_folders: bool) -> None:
-    """Refuses doubtful labels, but for those that a label map names: the user has seen them."""
-    counts = Counter(clip.emotion for clip in clips)
-    lines, told = [], set(mapped)
-    for labels, cause in _doubts(set(counts), clips, are_folders):
-        if labels := sorted(set(labels) - told):
-            told.update(labels)
+def checked_labels(
+    listed: Sequence[Listed], mapped: Collection[str], are_folders: bool, skip_bad: bool, problems: Problems
+) -> list[Listed]:
+    """Refuses doubtful labels, but for those that a label map names: the user has seen them.
+
+    Beside votes, a consensus such as `X` or `A:N` is a tie. With `skip_bad`, bad rows go to `problems`.
+    """
+    clips = [one.clip for one in listed]
+    having = defaultdict(list)
+    for one in listed:
+        for label in {one.clip.emotion, *dict(one.clip.votes)} - {""}:
+            having[label].append(one)
+    voted = {label for clip in clips for label, _ in clip.votes}
+    ties, lines, told, only_rows = set[str](), [], set(mapped), True
+    for doubtful, cause in _doubts(set(having), clips, are_folders):
+        labels = sorted(set(doubtful) - told)
+        told.update(labels)
+        if cause in (MISSING, TIED):
+            ties |= {x for x in labels if x not in voted and all(one.clip.votes for one in having[x])}
+        rows = [(label, one) for label in labels if label not in ties for one in having[label]]
+        if skip_bad and cause in (MISSING, LISTED, TIED):
+            for label, one in rows:
+                problems.add(f"the label {label[:60]!r} is among {cause}", one.line, one.table)
+        elif rows:
+            only_rows &= cause in (MISSING, LISTED, TIED)
             shown = [repr(label[:60]) for label in labels[:LABELS_SHOWN]] + ["..."] * (
                 len(labels) > LABELS_SHOWN
             )
-            first = next(clip for clip in clips if clip.emotion == labels[0])
-            count = sum(counts[label] for label in labels)
-            lines.append(
-                f"  {', '.join(shown)}: {cause} ({count} of the clips, such as {first.source.location})"
-            )
+            first = problems.place(rows[0][1].line, rows[0][1].table)
+            lines.append(f"  {', '.join(shown)}: {cause} ({len(rows)} of the clips, such as {first})")
     if lines:
-        advice = (
-            "Give a table with the columns file,speaker,emotion"
-            if are_folders
-            else "Give each clip one class"
-        )
+        kind, advice = ("folders", FOLDERS_ADVICE) if are_folders else ("labels", "Give each clip one class")
         raise EmorecError(
-            "\n".join(
-                [f"{path}: these {'folders' if are_folders else 'labels'} do not look like classes:", *lines]
-            )
+            "\n".join([f"{problems.path}: these {kind} do not look like classes:", *lines])
             + f"\n{advice}, or pass --label-map with the columns from,to. "
             "An empty `to` drops a label, and a label mapped to itself is kept as a class."
+            + f" {SKIP_ADVICE}"
+            * only_rows
         )
+    return [
+        one._replace(clip=dataclasses.replace(one.clip, emotion="")) if one.clip.emotion in ties else one
+        for one in listed
+    ]
 
 
 def _doubts(
@@ -64,10 +87,10 @@ def _doubts(
     missing = {label for label in labels - signs if is_placeholder(label) or UNDECIDED.fullmatch(label)}
     if len(labels) > 3 and labels - MSP_CLASSES == {"x"} and {"n", "s"} <= labels:
         missing.add("x")
-    yield missing, "marks of a missing or undecided label"
-    yield list(filter(RATING.fullmatch, labels)), "ratings, which must be grouped into classes"
-    yield list(filter(LIST.fullmatch, labels)), "JSON, lists or scores"
-    yield _ties(labels - missing), "several labels in one, as from tied votes"
+    yield missing, MISSING
+    yield list(filter(RATING.fullmatch, labels)), "ratings, which need --target, or grouping into classes"
+    yield list(filter(LIST.fullmatch, labels)), LISTED
+    yield _ties(labels - missing), TIED
     codes = {label: int(label) for label in labels if INTEGER.fullmatch(label)}
     if len(codes) > MAX_SCATTERED_CODES and max(codes.values()) - min(codes.values()) > 1.5 * len(codes):
         yield codes, "too many and too scattered for class codes, so ratings or ids"

@@ -1,163 +1,122 @@
-"""A corpus from a table with a row per clip."""
+"""The rows of a corpus, with each cell under its role, from a table, annotations or a folder."""
 
-import functools
-import os
-import re
-import unicodedata
-from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
-from emorec.io.audio import Source
-from emorec.io.corpus.channels import channel_count, is_channel, read_channels
-from emorec.io.corpus.speakers import Mention, identify, is_nobody, renamed, without_placeholders
-from emorec.io.corpus.splits import sides, split_column
-from emorec.io.corpus.times import read_spans
-from emorec.io.corpus.utterance import GENDERS, Utterance, class_name, utterance_id
+from emorec.errors import EmorecError
+from emorec.io.audio.search import find_audio
+from emorec.io.corpus import annotations
+from emorec.io.corpus.columns import SYNONYMS, TIMES, assign_roles, candidates, lacks, named
+from emorec.io.corpus.folders import are_emotions, layout_fault, usual_pattern
+from emorec.io.corpus.patterns import fields
+from emorec.io.corpus.raters import Ballot, ballot, number_columns, vote_columns
+from emorec.io.corpus.times import names_a_start
 from emorec.io.problems import Problems
 from emorec.io.reading import Reading
-from emorec.io.tables import Row, header_key, read_table
-
-SYNONYMS = {
-    "file": (
-        "path",
-        "file name",
-        "file path",
-        "audio",
-        "audio file",
-        "audio path",
-        "wav",
-        "wav file",
-        "wav path",
-    ),
-    "emotion": ("label", "class", "emotion label", "emo", "emo class"),
-    "speaker": (
-        "speaker id",
-        "speaker name",
-        "spk",
-        "spk id",
-        "spkr id",
-        "actor",
-        "actor id",
-        "participant",
-        "participant id",
-    ),
-    "gender": ("sex",),
-    "fold": ("fold id", "fold no", "fold number", "fold index", "k fold", "cv fold", "test fold", "folds"),
-    "channel": ("chan", "ch", "channel id", "channel no", "channel number", "channel index", "audio channel"),
-    "split": (),
-    "corpus": (),
-    "start": (),
-    "end": (),
-}
-MAYBE_CHANNEL = re.compile(r".*(channel|side|track)(id|idx|num)?")
+from emorec.io.tables import Readings, Row, column_name, find_table, no_column
 
 
-def read_corpus_table(path: Path, reading: Reading) -> list[Utterance]:
-    problems = Problems(path)
-    rows = read_table(path, ("file", *(reading.targets or ["emotion"])), SYNONYMS, problems)
-    if not rows:
-        problems.raise_if_any()
-        return []
-    # A template's optional columns are often left in, and empty.
-    columns = {name: name for name in ("speaker", "fold", "corpus") if any(row.get(name) for row in rows)}
-    columns |= {name: name for name in ("file", *(reading.targets or ["emotion"]))}
-    if split := split_column(rows, problems):
-        columns.pop(split, None)  # A `fold` or `corpus` of train and test.
-        columns["split"] = split
-    if "fold" in columns and split:
-        problems.add(f"there is both a `fold` and a `{split}` column; keep one")
-    side = sides({row[split] for row in rows}) if split else {}
-    locate = functools.cache(functools.partial(_locate, path.absolute().parent.resolve()))
-    files = [locate(row["file"])[0] for row in rows]
-    spans, channels = read_spans(rows, files, problems), _channels(rows, files, problems)
+class Rows(NamedTuple):
+    rows: list[Row]
+    folder: Path  # Where relative paths start.
+    numbers: dict[str, list[str]]  # Each target's columns.
+    ballot: Ballot | None = None
+    pattern: str | None = None
+    are_files: bool = False  # A row for each file below `folder`.
+    times: dict[str, str] | None = None  # The headers of the columns that the user named for times.
 
-    clips: dict[Source, tuple[int, Utterance]] = {}
-    for row, span, channel in zip(rows, spans, channels):
-        cells = defaultdict(str, {role: row[name] for role, name in columns.items()})
-        for role, name in columns.items():
-            if not cells[role]:
-                problems.add(f"the {name} is empty", row.line)
-        if cells["split"] and cells["split"] not in side:
-            problems.add(f"the {split} is {cells['split']!r}, and must be train, dev or test", row.line)
-        location, name, exists = locate(row["file"])
-        if row["file"] and not exists:
-            problems.add(f"no such file: {location!r}", row.line)
-        if not row["file"] or span is None:
-            continue
-        source = Source(location, *span, channel=channel)
-        speaker = unicodedata.normalize("NFC", cells["speaker"]) or None
-        name += f"/ch{channel}" if channel else ""
-        name += f"/{source.start}-{source.end or 'end'}" if source.is_segment else ""
-        clip = Utterance(
-            utterance_id(speaker, name),
-            source,
-            class_name(cells["emotion"]),
-            speaker,
-            GENDERS.get(row.get("gender", "").lower()),
-            class_name(cells["fold"]) or None,
-            side.get(cells["split"]),
-            class_name(cells["corpus"]) or None,
-            values=tuple((name, float(cells[name] or 0)) for name in reading.targets),
+
+def table_rows(path: Path, readings: Readings, reading: Reading, problems: Problems) -> Rows:
+    given, from_paths, folder = reading.roles, fields(reading.pattern), path.absolute().parent.resolve()
+    if unknown := [role for role in given if role not in (*SYNONYMS, *TIMES, "votes", *reading.targets)]:
+        raise EmorecError(
+            f"--column {unknown[0]}=...: the roles are {', '.join([*SYNONYMS, *TIMES])}, votes, "
+            "and each name after --target"
         )
-        line, earlier = clips.setdefault(source, (row.line, clip))
-        for field in ("emotion", "speaker", "gender", "fold", "split", "corpus"):
-            if (here := getattr(clip, field)) != (there := getattr(earlier, field)):
-                problems.add(
-                    f"the same clip as line {line}, but its {field} is {here!r}, not {there!r}", row.line
-                )
-    _check_speaker_spellings(rows, columns.get("corpus", ""), problems)
-    problems.raise_if_any()
-    found = without_placeholders([clip for _, clip in clips.values()])
-    mentions = [Mention(0, clip.corpus or "", clip.speaker or "", apart=True) for clip in found]
-    people = identify(set(mentions))
-    return [renamed(clip, people.get(mention)) for clip, mention in zip(found, mentions)]
+    labels = [role for role in reading.targets or ["emotion"] if role not in from_paths]
 
+    def lacking(header: list[str]) -> int:
+        has_file = not lacks("file", given, header) or any(map(names_a_start, header))
+        return (not has_file) + sum(not _label_columns(role, given, header) for role in labels)
 
-def _channels(rows: list[Row], files: list[str], problems: Problems) -> list[int | None]:
-    if any(row.get("channel") for row in rows):
-        return read_channels([row["channel"] for row in rows], files, [row.line for row in rows], problems)
-    for name in rows[0]:
-        if MAYBE_CHANNEL.fullmatch(header_key(name)) and not re.match("n(um)?(ber)?[ _]?(of)?[ _]?ch", name):
-            values = {row[name] for row in rows} - {""}
-            if 0 < len(values) <= 2 and all(map(is_channel, values)) and channel_count(files[0]) > 1:
-                problems.add(f"the column {name!r} seems to name channels; call it `channel`, or remove it")
-    return [None] * len(rows)
-
-
-def _locate(folder: Path, written: str) -> tuple[str, str, bool]:
-    """A cell's absolute path, its name for an id, and whether it exists.
-
-    A table made on Windows has backslashes, and macOS stores accents apart from their letters.
-    """
-    slashed = os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (Path's version can raise)
-    spellings = (
-        written,
-        slashed,
-        unicodedata.normalize("NFC", slashed),
-        unicodedata.normalize("NFD", slashed),
-    )
-    for spelling in spellings:
-        location = os.path.normpath(folder / spelling)
-        if os.path.isfile(location):  # noqa: PTH113 (Path's version raises on a name that is too long)
-            # Relative to the table where it can be, so that ids survive moving the corpus.
-            stays_absolute = spelling.startswith("/") and not location.startswith(f"{folder}/")
-            return location, location if stays_absolute else os.path.relpath(location, folder), True
-    return os.path.normpath(folder / written), written, False
-
-
-def _check_speaker_spellings(rows: list[Row], corpus: str, problems: Problems) -> None:
-    """`Anna` and `anna` taken for two speakers would put one voice on both sides of a fold."""
-    spellings: dict[tuple[str, str], dict[str, int]] = {}
-    for row in rows:
-        speaker = unicodedata.normalize("NFC", row.get("speaker", ""))
-        if not is_nobody(speaker):
-            key = class_name(row.get(corpus, "")), class_name(speaker)
-            spellings.setdefault(key, {}).setdefault(speaker, row.line)
-    for lines in spellings.values():
-        first, *others = lines
-        for other in others:
-            problems.add(
-                f"the speakers {other!r} and {first!r} (line {lines[first]}) are spelled almost alike; "
-                "spell one person one way, and give two people different names",
-                lines[other],
+    header, rows = find_table(readings, lacking, faults := Problems(path))
+    if lacking(header) and (intervals := annotations.exported_intervals(path, readings)):
+        return annotated_rows(folder, {path: (intervals, path.stem)}, reading, problems)
+    for _, line, message in faults.found:
+        problems.add(message, line)
+    rows = annotations.unpack_regions(header, rows)
+    if "file" not in given and lacks("file", given, header):
+        if not any(map(names_a_start, header)) and "start" not in given:
+            raise EmorecError(
+                f"{path}: {no_column('file', header)}. Name it with --column file=NAME, or build it from "
+                "others, as with --column 'file={video}/{clip}.wav'"
             )
+        header.append("file")  # The annotations of one recording, which has the table's name.
+        for row in rows:
+            row["file"] = path.stem
+    columns = {role: _label_columns(role, given, header) for role in labels}
+    for role in labels:
+        if not columns[role] and role not in given and not (role == "emotion" and "votes" in given):
+            raise EmorecError(f"{path}: {no_column(role, header)}. Name it with --column {role}=NAME")
+    assign_roles(path, header, rows, given, reading.targets)
+    first = rows[0] if rows else {}
+    numbers = {
+        role: [role] if role in first or role in from_paths else list(map(column_name, columns[role]))
+        for role in reading.targets
+    }
+    voted = named(given["votes"], header) if given.get("votes") else []
+    if not (voted or "emotion" in first or "emotion" in from_paths):
+        voted = columns.get("emotion", [])
+    votes = ballot(path, list(map(column_name, voted)), rows, problems) if voted and not numbers else None
+    times = {role: given[role] for role in TIMES if role in given}
+    return Rows(rows, folder, numbers, votes, reading.pattern, times=times)
+
+
+def _label_columns(role: str, given: dict[str, str], header: list[str]) -> list[str]:
+    if role == "emotion" and role not in given and given.get("votes"):
+        return named(given["votes"], header)
+    if given.get(role):
+        return [] if lacks(role, given, header) else named(given[role], header) or [role]
+    own = [] if role in given else candidates(role, header)
+    return own or (vote_columns(header) if role == "emotion" else number_columns(role, header))
+
+
+def folder_rows(path: Path, reading: Reading, problems: Problems) -> Rows:
+    folder = path.resolve()
+    found = find_audio(folder, also_expected=annotations.SUFFIXES)
+    files = [file.relative_to(folder) for file in found]
+    labels = set(reading.targets or ["emotion"])
+    # Class folders may hold alignments of words too, and are read as they would be without those.
+    is_told = bool((labels | {"votes"}) & reading.roles.keys())
+    if not labels <= set(fields(reading.pattern)) and (
+        is_told or not are_emotions({f.parts[0] for f in files})
+    ):
+        is_needed = is_told or reading.targets or reading.pattern or layout_fault(files)
+        try:
+            beside = annotations.annotations_beside(found)
+        except EmorecError:
+            if is_needed:
+                raise
+            beside = {}
+        if beside and (is_needed or any(annotations.names_labels(own) for own, _ in beside.values())):
+            return annotated_rows(folder, beside, reading, problems)
+    pattern = reading.pattern or usual_pattern(folder, files)
+    if missing := sorted(labels - set(fields(pattern))):
+        raise EmorecError(f"{path}: give a table, or a --pattern that holds {{{missing[0]}}}")
+    rows = [Row(problems.line_for(str(file)), [("file", str(file))]) for file in files]
+    return Rows(rows, folder, {name: [name] for name in reading.targets}, None, pattern, are_files=True)
+
+
+def annotated_rows(
+    folder: Path,
+    files: dict[Path, tuple[list[annotations.Interval], str]],
+    reading: Reading,
+    problems: Problems,
+) -> Rows:
+    rows = [
+        row
+        for path, (intervals, name) in files.items()
+        for recording in [str(path.parent.relative_to(folder) / name) if path != problems.path else name]
+        for row in annotations.tier_rows(path, intervals, recording, reading, problems)
+    ]
+    return Rows(rows, folder, {name: [name] for name in reading.targets}, None, reading.pattern)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,15 +57,25 @@ class Column(NamedTuple):
         return list(UNITS.values())[self.rank]
 
 
-def read_spans(rows: Sequence[Row], files: Sequence[str], problems: Problems) -> list[Span | None]:
-    """Each row's start and end in seconds, or None if they are faulty. `files` are the rows' paths."""
-    columns = _time_columns(rows, problems)
+def names_a_start(header: str) -> bool:
+    match = TIME_HEADER.fullmatch(header_key(header))
+    return bool(match and match["start"] and OF_THE_CLIP.fullmatch(match["of"]))
+
+
+def read_spans(
+    rows: Sequence[Row], files: Sequence[str], problems: Problems, given: Mapping[str, str]
+) -> list[Span | None]:
+    """Each row's start and end in seconds, or None if they are faulty. `files` are the rows' paths.
+
+    `given` has the headers of the columns that the user named, whose cells are now under their roles.
+    """
+    columns = _time_columns(rows, given, problems)
     if not columns:
         return [WHOLE] * len(rows)
     faults = Problems(problems.path)
     spans = _spans(rows, *columns, faults)
     names = " and ".join(repr(column.name) for column in columns)
-    timed = {(file, span[0], span[1]) for file, span in zip(files, spans) if span and span[1]}
+    timed = {(file, span[0], span[1]) for file, span in zip(files, spans) if file and span and span[1]}
     sample = sorted(timed)[:: max(len(timed) // ROWS_SAMPLED, 1)]
     lengths = {file: header_seconds(Path(file)) for file in {file for file, _, _ in sample}}
     known = [(lengths[file], start, end) for file, start, end in sample if lengths[file]]
@@ -79,13 +89,16 @@ def read_spans(rows: Sequence[Row], files: Sequence[str], problems: Problems) ->
     if 2 * len(outside) > len(known):
         problems.add(
             f"most times in {names} lie past the end of their files. If they are milliseconds, name the "
-            "columns start_ms and end_ms. If they are places in a longer recording, remove them"
+            "columns start_ms and end_ms. If they are places in a longer recording, pass `--column start=`"
         )
-    problems.found += faults.found
+    for _, line, message in faults.found:
+        problems.add(message, line)
     return spans
 
 
-def _time_columns(rows: Sequence[Row], problems: Problems) -> tuple[Column, Column] | None:
+def _time_columns(
+    rows: Sequence[Row], given: Mapping[str, str], problems: Problems
+) -> tuple[Column, Column] | None:
     """The column of the start, and that of the end or the duration."""
     found = []
     for name in rows[0]:
@@ -100,6 +113,17 @@ def _time_columns(rows: Sequence[Row], problems: Problems) -> tuple[Column, Colu
                 "fine",
             )
             found.append(Column(name, role, "" if is_plain else match["of"] or "?", match["unit"]))
+    if "" in (given.get("start"), given.get("end")):
+        return None
+    rivals = {"start": ("start", "offset"), "end": ("end", "duration"), "duration": ("end", "duration")}
+    found = [c for c in found if not any(c.role in rivals[role] for role in given)]
+    for role, header in given.items():
+        last = header_key(re.split(r"[\W_]+", header.strip(" )]"))[-1])
+        found.append(Column(role, role, "", last if re.fullmatch("|".join(UNITS), last) else ""))
+    for column in found:  # pandas writes a missing time as NaT.
+        for row in rows:
+            if row[column.name].lower() in ("nat", "nan", "na", "none", "null"):
+                row[column.name] = ""
     by_role = {role: [c for c in found if c.role == role and not c.of] for role in ROLES}
     filled = {role: [c for c in own if any(row[c.name] for row in rows)] for role, own in by_role.items()}
     starts, ends, offsets, durations = filled.values()
@@ -121,6 +145,8 @@ def _time_columns(rows: Sequence[Row], problems: Problems) -> tuple[Column, Colu
             )
         return None
     start, end = _best(starts, rows, problems), _best(ends, rows, problems)
+    if start and end and not any(row[end.name] for row in rows):
+        return start, end
     if start and end and start.seconds != end.seconds and not (start.unit and end.unit):
         problems.add(f"only one of {start.name!r} and {end.name!r} states its unit; name both alike")
         return None
@@ -141,14 +167,16 @@ def _best(columns: Sequence[Column], rows: Sequence[Row], problems: Problems) ->
             rows, *(_times(rows, column, [column], unheard) for column in (best, other))
         ):
             if here is not None and there is not None and abs(here - there) > slack:
-                problems.add(f"{best.name!r} and {other.name!r} give different times; keep one", row.line)
+                problems.add(
+                    f"{best.name!r} and {other.name!r} give different times; keep one", row.line, fatal=True
+                )
                 return None
     return best
 
 
 def _check_no_other_times(rows: Sequence[Row], columns: Sequence[Column], problems: Problems) -> None:
     """Stops at columns of unusual names that hold a stretch of time in every row."""
-    advice = "Give them as the columns `start` and `end`, or remove them to use whole files"
+    advice = "Name them with --column start=NAME and end=NAME, or pass `--column start=` for whole files"
     ends = {(column.of, column.unit): column for column in columns if column.role == "end"}
     for start in columns:
         if start.role == "start" and (end := ends.get((start.of, start.unit))):
@@ -170,10 +198,11 @@ def _spans(rows: Sequence[Row], first: Column, second: Column, problems: Problem
         if not row[first.name] and (second.role == "duration" or not row[second.name]):
             spans.append(WHOLE)
             continue
-        if not (row[first.name] and row[second.name]):
-            problems.add(
-                f"give both the start and the {second.role}, or neither for the whole file", row.line
-            )
+        if not row[second.name]:
+            spans.append(None if start is None else (start, None))
+            continue
+        if not row[first.name]:
+            problems.add("give both the start and the end, or neither for the whole file", row.line)
         if start is None or end is None:
             spans.append(None)
             continue
@@ -201,6 +230,9 @@ def _times(
 
 def _seconds(row: Row, column: Column, decimal_comma: bool, problems: Problems) -> float | None:
     name, text, unit = column.name, row[column.name], column.seconds or 1
+    if days := re.match(r"(\d+) days?,? (?=\d+:\d\d:)", text):  # A timedelta.
+        time = _seconds(Row(row.line, [(name, text[days.end() :])]), column, decimal_comma, problems)
+        return None if time is None else 86400 * int(days[1]) + time
     grouped = GROUPED.fullmatch(text)
     clock = CLOCK.fullmatch(text.replace(grouped["mark"], "") if grouped else text)
     if not clock:

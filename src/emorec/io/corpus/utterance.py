@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from emorec.io.audio import Source
 from emorec.stored import stored
@@ -30,6 +31,14 @@ class Utterance:
     corpus: str | None = None  # From a `corpus` column, or the name of its table among several.
     votes: Votes = ()  # Each class's count or score, sorted by class.
     values: tuple[tuple[str, float], ...] = ()  # Each target's number, in the order asked for.
+
+
+class Listed(NamedTuple):
+    """A clip, and where its corpus lists it."""
+
+    clip: Utterance
+    line: int
+    table: str = ""
 
 
 class Clips(list[Utterance]):

@@ -125,15 +125,11 @@ def fix(path: Path) -> tuple[int, int, Path | None]:
     _check_values(data, problems)
     problems.raise_if_any()
 
-    def lacking(utterance: str) -> list[str]:
-        keys = {"utt": utterance, "spk": data.tables["utt2spk"][utterance], "reco": data.recording(utterance)}
-        return [name for name, table in data.tables.items() if keys[keyed_by(name) or "utt"] not in table]
-
-    kept = data.subset(key for key in data.utterances if not lacking(key))
+    kept = data.subset(key for key in data.utterances if not data.lacking(key))
     if not kept.utterances:
         first = data.utterances[0]
         raise EmorecError(
-            f"{path}: no utterance is in every table; {first!r} is not in {', '.join(lacking(first))}"
+            f"{path}: no utterance is in every table; {first!r} is not in {', '.join(data.lacking(first))}"
         )
     _check_speaker_order(kept, problems)
     problems.raise_if_any()

@@ -41,7 +41,7 @@ def read_records(path: Path, problems: Problems) -> tuple[Table, dict[str, int]]
             key, value = record.groups()
             lines.setdefault(key, line)
             if table.setdefault(key, value) != value:
-                problems.add(f"{key!r} has another value in line {lines[key]}", line, path.name)
+                problems.add(f"{key!r} has another value in line {lines[key]}", line, path.name, fatal=True)
     return table, lines
 
 
@@ -100,6 +100,11 @@ class DataDir:
             return utterance
         return (self.tables["segments"].get(utterance, "").split() or [""])[0]
 
+    def lacking(self, utterance: str) -> list[str]:
+        """The tables that have no line for the utterance, its speaker or its recording."""
+        keys = {"utt": utterance, "spk": self.tables["utt2spk"][utterance], "reco": self.recording(utterance)}
+        return [name for name, table in self.tables.items() if keys[keyed_by(name) or "utt"] not in table]
+
     def with_table(self, name: str, table: Mapping[str, object]) -> "DataDir":
         """A copy with one table added or replaced. `read_scp`'s result will do for feats.scp."""
         return DataDir(self.tables | {name: {key: str(value) for key, value in table.items()}})
@@ -115,7 +120,8 @@ class DataDir:
             {
                 name: {key: table[key] for key in keys[keyed_by(name) or "utt"] if key in table}
                 for name, table in self.tables.items()
-            }
+            },
+            self.lines,
         )
 
     def of_speakers(self, speakers: Sequence[str]) -> "DataDir":
