@@ -95,7 +95,7 @@ def iemocap(folder):
         for (turn, label), sex in itertools.product(enumerate([*styles, "xxx", "fru"]), "FM"):
             name, voice = f"{dialog}_{sex}{turn:03}", 2 * session + (sex == "F")
             write_clip(root / "sentences/wav" / dialog / f"{name}.wav", voice, styles.get(label, "neutral"))
-            lines += [f"[{turn}.2901 - {turn}.9901]\t{name}\t{label}\t[2.5000, 2.5000, 2.5000]"]
+            lines += [f"[{turn}.2901 - {turn}.9901]\t{name}\t{label}\t[1.5000, {1 + turn / 2:.4f}, 2.5000]"]
             lines += ["C-E2:\tNeutral;\t()", "A-E3:\tval 3; act 2; dom  2;\t()", ""]
         labels = root / "dialog/EmoEvaluation"
         write_lines(labels / f"{dialog}.txt", lines)
@@ -118,3 +118,36 @@ def cremad(folder):
     shutil.copy(audio / "1002_MTI_HAP_XX.wav", audio / "1002_MTI_NEU_XX.wav")
     rows = [f'{actor},30,"{sex}","Unknown","Not Hispanic"' for actor, sex in actors.items()]
     write_lines(folder / "VideoDemographics.csv", ['"ActorID","Age","Sex","Race","Ethnicity"', *rows])
+    lines = ['"","A","D","F","H","N","S","fileName","meanEmoResp"']
+    for number, path in enumerate(sorted(audio.iterdir()), 1):
+        name = path.stem.ljust(15, "X")
+        voice = [
+            3 * (code in name) + 3 * (code == "NEU" and "FEA" in name) for code in styles
+        ]  # Fear is tied.
+        lines.append(f'"1{number:05}",{",".join(map(str, voice))},"{name}",{number}.5')
+        lines.append(f'"2{number:05}",9,0,0,0,0,0,"{name}",99')  # From the face.
+    write_lines(folder / "processedResults/tabulatedVotes.csv", lines)
+
+
+def nemo(folder):
+    """18 clips of 3 actors."""
+    styles = {"anger": "angry", "neutral": "neutral", "sadness": "sad"}
+    for (voice, actor), emotion, take in itertools.product(enumerate(("EB0", "IC0", "KD0")), styles, (1, 12)):
+        write_clip(folder / "samples" / f"{actor}_{emotion}_{take}.wav", voice, styles[emotion])
+
+
+def msp_podcast(folder):
+    """40 turns, 8 of each speaker, and one more that is listed without its recording."""
+    sets = {"1": "Train", "Unknown": "Train", "3": "Development", "4": "Test1", "5": "Test2"}
+    votes = {"A": "Angry Angry Sad", "S": "Sad Sad Other-tired", "X": "Sad Angry", "O": "Other-x Other-y Sad"}
+    consensus = ["FileName,EmoClass,EmoAct,EmoVal,EmoDom,SpkrID,Gender,Split_Set"]
+    detailed = ["FileName,WorkerID,EmoClass_Major,EmoClass_Second,EmoAct,EmoVal,EmoDom"]
+    for (voice, speaker), (turn, code) in itertools.product(enumerate(sets), enumerate("AAASSSXO")):
+        name = f"MSP-PODCAST_{voice:04}_{turn:04}.wav"
+        write_clip(folder / "Audios" / name, voice, "angry" if code == "A" else "sad")
+        consensus.append(f"{name},{code},{6 if code == 'A' else 2}.2,3.0,4.0,{speaker},Male,{sets[speaker]}")
+        detailed += [f'{name},W{n},{vote},"Sad,Angry",4,4,4' for n, vote in enumerate(votes[code].split())]
+    write_lines(
+        folder / "Labels/labels_consensus.csv", [*consensus, "MSP-PODCAST_9_9.wav,A,1,1,1,1,Male,Train"]
+    )
+    write_lines(folder / "Labels/labels_detailed.csv", detailed)

@@ -11,10 +11,10 @@ import soundfile
 
 import corpus_trees
 from emorec.io.audio import read_audio
-from emorec.io.corpus import read_corpus
+from emorec.io.corpus import Reading, read_corpus
 
 EGS = Path(__file__).parents[2] / "egs"
-RECIPES = ("emodb", "ravdess", "aibo", "susas", "iemocap", "cremad")
+RECIPES = ("emodb", "ravdess", "aibo", "susas", "iemocap", "cremad", "nemo", "msp_podcast")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,10 @@ def prepare(tmp_path, monkeypatch):
         monkeypatch.setenv("EMOREC_PARTIAL_CORPUS", str(partial).lower())
         monkeypatch.setattr(sys, "argv", [script, str(corpus), str(tmp_path / "data")])
         runpy.run_path(script, run_name="__main__")
-        return {folder.name: read_corpus(folder) for folder in (tmp_path / "data").glob("[!.]*")}
+        return {
+            folder.name: read_corpus(folder, Reading(targets="arousal" * ("dimensions" in folder.name)))
+            for folder in (tmp_path / "data").glob("[!.]*")
+        }
 
     return run
 
@@ -86,6 +89,34 @@ def test_other_counts_are_an_error_unless_a_partial_corpus_was_asked_for(
 def test_a_wrong_folder_is_always_an_error(name, refusal, tmp_path):
     assert f"{tmp_path}: holds no file like " in refusal(name, tmp_path)
     assert "not a folder" in refusal(name, tmp_path / "corpus.zip")
+
+
+def test_cremad_takes_what_was_heard_in_the_voice(tree, prepare, tmp_path):
+    data = prepare("cremad", tree("cremad"))
+    assert classes(data["votes"])[""] == classes(data["all"])["fear"] == 15
+    assert classes(data["majority"]) == classes(clip for clip in data["all"] if clip.emotion != "fear")
+    assert not any(clip.votes for clip in data["all"] + data["majority"])
+    rated = read_corpus(tmp_path / "data/all", Reading(targets="intensity"))
+    assert [clip.values[0][1] for clip in rated] == [number + 0.5 for number in range(1, 91)]
+
+
+def test_iemocap_rates_every_turn(tree, prepare):
+    clips = prepare("iemocap", tree("iemocap"))["dimensions"]
+    assert len(clips) == 140 and all(
+        clip.values == (("arousal", 1 + int(clip.id[-1]) / 2),) for clip in clips
+    )
+
+
+def test_msp_podcast(tree, prepare):
+    data = prepare("msp_podcast", tree("msp_podcast"))
+    assert [len(data[name]) for name in ("all", "votes", "dimensions")] == [24, 28, 32]
+    for name, speaker in (("all", "4"), ("all_test2", "5")):
+        assert {clip.speaker for clip in data[name] if clip.split == "test"} == {speaker}
+    assert {clip.emotion: dict(clip.votes) for clip in data["votes"]} == {
+        "anger": {"anger": 2, "sadness": 1},
+        "sadness": {"sadness": 2},
+        "": {"anger": 1, "sadness": 1},
+    }
 
 
 def test_emodb(tree, prepare):

@@ -128,8 +128,14 @@ def test_labels_in_paths(read, audio, pattern):
 
 def test_manifests_and_frames(read, tmp_path):
     read(PLAIN)
-    nemo = [dict(audio_filepath="talk.wav", offset=n, duration=1.0, label=e, speaker=s) for n, s, e in CLIPS]
-    emobox = [dict(key=n, wav=f"wav/{n}.wav", length=1, emo=e, channel=1, speaker=s) for n, s, e in CLIPS]
+    nemo = [
+        {"audio_filepath": "talk.wav", "offset": n, "duration": 1.0, "label": e, "speaker": s}
+        for n, s, e in CLIPS
+    ]
+    emobox = [
+        {"key": n, "wav": f"wav/{n}.wav", "length": 1, "emo": e, "channel": 1, "speaker": s}
+        for n, s, e in CLIPS
+    ]
     for text in ("\n".join(map(json.dumps, nemo)), json.dumps(emobox, indent=1)):
         (tmp_path / "m.json").write_text(text)
         assert heard(read(name="m.json")) == FULL
@@ -146,7 +152,7 @@ def test_manifests_and_frames(read, tmp_path):
 def test_label_studio(read, tmp_path):
     file, regions = (
         "/data/upload/1/0a1b2c3d-talk.wav",
-        [dict(start=n, end=n + 1, labels=[e]) for n, _, e in CLIPS],
+        [{"start": n, "end": n + 1, "labels": [e]} for n, _, e in CLIPS],
     )
     result = [{"from_name": "label", "type": "labels", "value": region} for region in regions]
     task = {"data": {"audio": file}, "annotations": [{"completed_by": 1, "result": result}]}

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Writes the data directory `all` for IEMOCAP's usual four classes, with a fold per session."""
+"""Writes IEMOCAP's data directories, `all` for the usual four classes and `dimensions`, in session folds."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from emorec.io.audio import Source
@@ -12,7 +13,7 @@ from emorec.io.preparation import check_counts, corpus_and_data, find_files, tal
 EMOTIONS = {"ang": "anger", "hap": "happiness", "exc": "happiness", "neu": "neutral", "sad": "sadness"}
 PUBLISHED = {"anger": 1103, "happiness": 1636, "neutral": 1708, "sadness": 1084, "speakers": 10}
 # The letter in the last field is the speaker's. The one after the session says who wore the markers.
-LABEL = re.compile(r"^\[.*\]\s+((Ses\d\d)\w+_([FM])\d+)\s+(\w+)", re.MULTILINE)
+LABEL = re.compile(r"^\[.*\]\s+((Ses\d\d)\w+_([FM])\d+)\s+(\w+)\s+\[([\d., ]+)\]", re.MULTILINE)
 
 
 def main(corpus: Path, data: Path) -> None:
@@ -20,12 +21,15 @@ def main(corpus: Path, data: Path) -> None:
     dialogs = find_files(corpus, r"EmoEvaluation/(Ses\w+)\.txt", "EmoEvaluation/Ses01F_impro01.txt")
     clips = []
     for dialog in dialogs.values():
-        for name, session, sex, label in LABEL.findall(dialog.read_text("latin-1")):
-            if label in EMOTIONS and name in audio:
+        for name, session, sex, label, ratings in LABEL.findall(dialog.read_text("latin-1")):
+            if name in audio:
                 key, source = utterance_id(session + sex, name), Source(str(audio[name]))
-                clips.append(Utterance(key, source, EMOTIONS[label], session + sex, sex.lower(), session))
+                values = tuple(zip(("valence", "arousal", "dominance"), map(float, ratings.split(","))))
+                about = session + sex, sex.lower(), session
+                clips.append(Utterance(key, source, EMOTIONS.get(label, ""), *about, values=values))
     check_counts(str(corpus), tally(clips), PUBLISHED)
-    write_corpus(clips, data / "all")
+    write_corpus([clip for clip in clips if clip.emotion], data / "all")
+    write_corpus([replace(clip, emotion="") for clip in clips], data / "dimensions")
 
 
 if __name__ == "__main__":

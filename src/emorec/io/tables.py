@@ -95,7 +95,9 @@ def find_table(
                     f"more cells than the header's {len(header)}; quote any that holds the separator", line
                 )
             elif cells[0].lower() != header[0].lower() or list(map(column_name, cells)) != names:
-                rows.append(Row(line, (c for c in itertools.zip_longest(names, cells, fillvalue="") if c[0])))
+                cells += [""] * (len(names) - len(cells))
+                # A first column may be nameless, as R and pandas write their index.
+                rows.append(Row(line, (c for n, c in enumerate(zip(names, cells)) if c[0] or not n)))
     except csv.Error as error:
         problems.add(str(error))
     return header, rows
