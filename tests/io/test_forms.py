@@ -20,7 +20,6 @@ from emorec.io.corpus import Reading, read_corpus, write_corpus
 CLIPS = [
     (n, *pair) for n, pair in enumerate(itertools.product(("03", "08"), ("anger", "neutral", "sad") * 2))
 ]
-FULL = [(n, speaker, emotion) for n, speaker, emotion in CLIPS]
 PLAIN = [("file", "speaker", "emotion"), *((f"wav/{n}.wav", s, e) for n, s, e in CLIPS)]
 
 
@@ -57,7 +56,7 @@ def test_msp_podcast(read):
     rows += [(f"{n}.wav", e, n / 2, 4, s, "Train" if s == "03" else "Test1") for n, s, e in CLIPS]
     with pytest.raises(EmorecError, match=r"looked for from .*--audio-dir"):
         read(rows)
-    assert heard(read(rows, audio_dir="wav")) == FULL
+    assert heard(read(rows, audio_dir="wav")) == CLIPS
     clip = read(rows, audio_dir="wav", targets="arousal,valence")[1]
     assert (clip.values, clip.split) == ((("arousal", 0.5), ("valence", 4)), "train")
 
@@ -65,8 +64,8 @@ def test_msp_podcast(read):
 def test_meld(read):
     rows = [("Speaker", "Emotion", "Sentiment", "Dialogue_ID", "Utterance_ID", "StartTime", "EndTime")]
     rows += [(s, e, "negative", 7, n, "00:05:00,000", "00:05:01,000") for n, s, e in CLIPS]
-    assert heard(read(rows, "cut/dia7_utt{n}.wav", audio_dir="cut")) == FULL
-    assert heard(read(rows, columns="file=cut/dia{Dialogue_ID}_utt{Utterance_ID}.wav")) == FULL
+    assert heard(read(rows, "cut/dia7_utt{n}.wav", audio_dir="cut")) == CLIPS
+    assert heard(read(rows, columns="file=cut/dia{Dialogue_ID}_utt{Utterance_ID}.wav")) == CLIPS
 
 
 def test_columns_by_name_and_template(read):
@@ -74,7 +73,7 @@ def test_columns_by_name_and_template(read):
     with pytest.raises(EmorecError, match="--column file=NAME"):
         read(rows)
     columns = {"file": "a/{video_id}/{clip_id:03}", "speaker": "Who"}
-    assert heard(read(rows, "a/{s}/{n:03}.flac", columns=columns)) == FULL
+    assert heard(read(rows, "a/{s}/{n:03}.flac", columns=columns)) == CLIPS
     with pytest.raises(EmorecError, match="no column named 'whom'"):
         read(rows, columns=columns | {"speaker": "whom"})
 
@@ -82,7 +81,7 @@ def test_columns_by_name_and_template(read):
 @pytest.mark.parametrize("start", ["/content/drive/c/", "D:\\study\\c\\", "s3://bucket/", ""])
 def test_paths_of_another_machine(read, tmp_path, start):
     rows = [PLAIN[0], *((f"{start}{s}/take{n % 6}.wav", s, e) for n, s, e in CLIPS)]
-    assert heard(read(rows, "c/{s}/take{take}.wav", audio_dir=".")) == FULL
+    assert heard(read(rows, "c/{s}/take{take}.wav", audio_dir=".")) == CLIPS
     with pytest.raises(EmorecError, match=r"could be .*03/take0.* or .*08/take0"):
         read([PLAIN[0], ("take0", "03", "sad")], audio_dir=".")
     (tmp_path / "c/08/take0.wav").unlink()
@@ -97,7 +96,7 @@ def test_one_bad_row(read, tmp_path, row):
     with pytest.raises(EmorecError, match=r"(?s)line 14.*--skip-bad"):
         read([*PLAIN, row])
     prepare_data_dir(tmp_path / "data", [tmp_path / "t.csv"], (), Reading(skip_bad=True))
-    assert heard(read_corpus(tmp_path / "data")) == FULL
+    assert heard(read_corpus(tmp_path / "data")) == CLIPS
     [line] = (tmp_path / "data/skipped").read_text().splitlines()
     assert "t.csv: line 14: " in line
 
@@ -106,7 +105,7 @@ def test_a_damaged_file(read, tmp_path, caplog):
     (tmp_path / "cut.wav").write_bytes((tmp_path / "talk.wav").read_bytes()[:9000])
     read([*PLAIN, ("cut.wav", "03", "sad")])
     assert "line 14" in caplog.text
-    assert heard(read(skip_bad=True)) == FULL
+    assert heard(read(skip_bad=True)) == CLIPS
 
 
 @pytest.mark.parametrize(
@@ -123,7 +122,7 @@ def test_labels_in_paths(read, audio, pattern):
     if pattern:
         with pytest.raises(EmorecError, match="--pattern"):
             read(None, audio, "c")
-    assert heard(read(None, audio, "c", pattern=pattern)) == FULL
+    assert heard(read(None, audio, "c", pattern=pattern)) == CLIPS
 
 
 def test_manifests_and_frames(read, tmp_path):
@@ -138,15 +137,15 @@ def test_manifests_and_frames(read, tmp_path):
     ]
     for text in ("\n".join(map(json.dumps, nemo)), json.dumps(emobox, indent=1)):
         (tmp_path / "m.json").write_text(text)
-        assert heard(read(name="m.json")) == FULL
+        assert heard(read(name="m.json")) == CLIPS
     times = [
         ("talk.wav", pd.Timedelta(n, "s"), pd.Timedelta(n + 1, "s") if n < 11 else pd.NaT) for n in range(12)
     ]
     frame = pd.DataFrame(
-        FULL, pd.MultiIndex.from_tuples(times, names=["file", "start", "end"]), ["n", *PLAIN[0][1:]]
+        CLIPS, pd.MultiIndex.from_tuples(times, names=["file", "start", "end"]), ["n", *PLAIN[0][1:]]
     )
     frame.to_csv("t.csv")
-    assert heard(read_corpora([frame])) == heard(read()) == FULL
+    assert heard(read_corpora([frame])) == heard(read()) == CLIPS
 
 
 def test_label_studio(read, tmp_path):
@@ -164,12 +163,12 @@ def test_label_studio(read, tmp_path):
 def test_annotations(read, tmp_path):
     times = [[x for t in (n, n + 1, 1) for x in (f"00:00:{t:02}.000", float(t))] for n in range(12)]
     rows = [(f"emotion@{s}", s, *times[n], e) for n, s, e in CLIPS]
-    assert heard(read(rows, name="talk.txt", delimiter="\t")) == FULL
+    assert heard(read(rows, name="talk.txt", delimiter="\t")) == CLIPS
     rows = [
         ("Begin Time - ss.msec", "End Time - ss.msec", *PLAIN[0][1:]),
         *((n, n + 1, s, e) for n, s, e in CLIPS),
     ]
-    assert heard(read(rows, name="talk.tsv", delimiter="\t")) == FULL
+    assert heard(read(rows, name="talk.tsv", delimiter="\t")) == CLIPS
     audacity = read([(f"{n:f}", f"{n + 1:f}", e) for n, _, e in CLIPS], name="talk.txt", delimiter="\t")
     assert heard(audacity) == [(n, None, e) for n, _, e in CLIPS]
     grid, eaf = praatio.textgrid.Textgrid(), pympi.Eaf()
@@ -181,7 +180,7 @@ def test_annotations(read, tmp_path):
     for n, s, e in CLIPS:
         eaf.add_annotation(f"emotion@{s}", 1000 * n, 1000 * n + 1000, e)
     eaf.to_file("talk.eaf")
-    assert heard(read(name="talk.TextGrid")) == heard(read(name="talk.eaf")) == heard(read(name=".")) == FULL
+    assert heard(read(name="talk.TextGrid")) == heard(read(name="talk.eaf")) == heard(read(name=".")) == CLIPS
 
 
 @pytest.mark.parametrize(("marks", "tested"), [("000000001122", 2), ("111111111000", 3)])
@@ -216,6 +215,30 @@ def test_votes(read, tmp_path, rows):
     assert [clip.emotion for clip in read(label_map="map.csv")] == ["negative"] * 2
 
 
+@pytest.mark.parametrize(
+    "cells", [["sad", "sad", "calm"], ["sad;sad;calm"], ["['sad', 'calm', 'sad']"], ['{"sad": 2, "calm": 1}']]
+)
+def test_votes_in_one_column(read, cells):
+    [clip] = read([("file", "emotion"), *(("talk.wav", cell) for cell in cells)], columns="votes=emotion")
+    assert (clip.emotion, clip.votes) == ("sad", (("calm", 1), ("sad", 2)))
+
+
+def test_times_by_name(read):
+    rows = [("file", "emotion", "in_ms", "out_ms", "start"), ("talk.wav", "sad", 2000, 3000, 9)]
+    assert heard(read(rows, columns={"start": "in_ms", "end": "out_ms"})) == [(2, None, "sad")]
+    assert not read(columns="start=")[0].source.is_segment
+    with pytest.raises(EmorecError, match="line 3: the offset is empty"):
+        read([("file", "emotion", "offset", "duration"), ("talk.wav", "a", 1, 1), ("talk.wav", "b", "", 1)])
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_however_it_was_saved(read, delimiter):
+    header, rows = ("FileName", "Anger", "Neutral", "Sad"), [(file[4:-4], *n) for file, *n in COUNTS]
+    expected = read([header, *rows], audio_dir="wav")
+    untidy = [["Listening test, day 2"], [], list(map(str.upper, header)), rows[1], [""] * 4, rows[0]]
+    assert read(untidy, delimiter=delimiter, audio_dir="wav") == expected
+
+
 def test_a_consensus_stays_and_carries_votes_on_request(read):
     rows = [("fileName", "A", "N", "S", "emoVote"), (*COUNTS[0], "A"), (*COUNTS[1], "A:N:S")]
     assert [(clip.emotion, clip.votes) for clip in read(rows, skip_bad=True)] == [("a", ())]
@@ -243,4 +266,4 @@ def test_recordings_in_an_archive(tmp_path, options):
     (tmp_path / "utt2emo").write_text("".join(f"{s}-{n} {e}\n" for n, s, e in CLIPS[1:]))
     clips = read_corpus(tmp_path, Reading(skip_bad=True))
     write_corpus(clips, tmp_path / "data")
-    assert heard(read_corpus(tmp_path / "data")) == FULL[1:] and len(clips.skipped) == 1
+    assert heard(read_corpus(tmp_path / "data")) == CLIPS[1:] and len(clips.skipped) == 1

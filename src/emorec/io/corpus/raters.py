@@ -62,9 +62,12 @@ def ballot(path: Path, columns: Sequence[str], rows: Sequence[Row], problems: Pr
     )
     if are_raters or 2 * sum(number(cell) is not None for cell in cells) <= len(cells):
         log.warning("note: %s: the raters' labels are read from %s", path, ", ".join(columns))
-        split = _listed if len(columns) == 1 else lambda cell: [cell]
+        split = _listed if len(columns) == 1 else lambda cell: [(cell, 1.0)]
         return lambda row: tallied(
-            (class_name(label), 1) for name in columns for label in split(row[name]) if not is_blank(label)
+            (class_name(label), share)
+            for name in columns
+            for label, share in split(row[name])
+            if not is_blank(label)
         )
     classes = list(map(_class_of, columns))
     if len(set(classes)) < len(classes):
@@ -106,6 +109,9 @@ def _class_of(column: str) -> str:
     return match["name"] if match else column
 
 
-def _listed(cell: str) -> list[str]:
-    """`sad;sad;calm`, or a list as JSON or Python writes it."""
-    return [label.strip(" '\"") for label in re.split(r"[;,|:]", cell.strip("[]()"))]
+def _listed(cell: str) -> list[tuple[str, float]]:
+    """`sad;sad;calm` or `sad:2 calm:1`, or either as JSON or Python writes it."""
+    text = re.sub(r"""[\[\]{}"']""", "", cell)
+    if counted := re.findall(r"\s*([^;,|:=]*[^\d\s;,|:=])\s*[:=]\s*(\d*\.?\d+)", text):
+        return [(label, float(share)) for label, share in counted]
+    return [(label, 1.0) for label in re.split(r"[;,|:]", text)]

@@ -60,6 +60,10 @@ def read_rows(table: Rows, reading: Reading, problems: Problems) -> list[Listed]
         _check_alike(entries, (*varying, *ABOUT_THE_CLIP), reading.skip_bad, problems)
     bad = {line for _, line, _ in problems.found}
     groups = [good for entries in of_source.values() if (good := [e for e in entries if e.line not in bad])]
+    if reading.targets and (repeated := sum(len(entries) > 1 for entries in groups)):
+        log.warning(
+            "note: %s: %d clips have several rows, whose numbers are averaged", problems.path, repeated
+        )
     found = [_merged(entries, by_row, reading.targets) for entries in groups]
     # Labels that never differ are a consensus that was copied, and would pass for perfect agreement.
     if not reading.roles.get("votes") and all(len(clip.votes) < 2 for clip in found):

@@ -67,7 +67,12 @@ def table_rows(path: Path, readings: Readings, reading: Reading, problems: Probl
     voted = named(given["votes"], header) if given.get("votes") else []
     if not (voted or "emotion" in first or "emotion" in from_paths):
         voted = columns.get("emotion", [])
-    votes = ballot(path, list(map(column_name, voted)), rows, problems) if voted and not numbers else None
+    names = list(map(column_name, voted))
+    if "emotion" in names and not numbers:  # It holds votes, and no consensus.
+        names[names.index("emotion")] = "emotion votes"
+        for row in rows:
+            row["emotion votes"] = row.pop("emotion")
+    votes = ballot(path, names, rows, problems) if names and not numbers else None
     times = {role: given[role] for role in TIMES if role in given}
     return Rows(rows, folder, numbers, votes, reading.pattern, times=times)
 

@@ -74,6 +74,11 @@ def read_spans(
         return [WHOLE] * len(rows)
     faults = Problems(problems.path)
     spans = _spans(rows, *columns, faults)
+    for row, file in zip(rows, files):  # A duration alone is that of the whole file, or has lost its start.
+        if columns[1].role == "duration" and row[columns[1].name] and not row[columns[0].name]:
+            [stated] = _times([row], columns[1], columns, faults)
+            if stated and header_seconds(Path(file)) > 1.1 * stated + MAX_OVERSHOOT_SECONDS:
+                faults.add(f"the {columns[0].name} is empty, and the file is longer than the clip", row.line)
     names = " and ".join(repr(column.name) for column in columns)
     timed = {(file, span[0], span[1]) for file, span in zip(files, spans) if file and span and span[1]}
     sample = sorted(timed)[:: max(len(timed) // ROWS_SAMPLED, 1)]
@@ -115,6 +120,7 @@ def _time_columns(
             found.append(Column(name, role, "" if is_plain else match["of"] or "?", match["unit"]))
     if "" in (given.get("start"), given.get("end")):
         return None
+    given = {role: header for role, header in given.items() if header}
     rivals = {"start": ("start", "offset"), "end": ("end", "duration"), "duration": ("end", "duration")}
     found = [c for c in found if not any(c.role in rivals[role] for role in given)]
     for role, header in given.items():
