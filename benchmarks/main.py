@@ -1,4 +1,4 @@
-"""Runs benchmark suites and prints their tables. With --write, replaces those in docs/speed.md."""
+"""Runs benchmark suites and prints their tables. With --write, replaces those in docs/."""
 
 import argparse
 import importlib
@@ -8,7 +8,17 @@ from pathlib import Path
 
 from pages import publish
 
-SUITES = ("kernels", "experiments", "prediction", "encoder", "features", "models", "scale")
+SUITES = (
+    "kernels",
+    "experiments",
+    "prediction",
+    "streams",
+    "service",
+    "encoder",
+    "features",
+    "models",
+    "scale",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--write", action="store_true")

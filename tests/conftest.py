@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import emorec
+from calls import call_file, numbers_file  # noqa: F401
 from recipes import make_rows, write_table
 from slurm_cluster import slurm  # noqa: F401
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from emorec.api.features import extract
     from emorec.api.scoring import evaluate_model
     from emorec.api.training import evaluate, train
-    from emorec.recognizer.recognizer import Prediction, Recognizer, load
+    from emorec.recognizer.labeller import Prediction
+    from emorec.recognizer.recognizer import Recognizer, load
 
 __version__ = VERSION
 __all__ = [
@@ -41,7 +42,8 @@ _MODULES = {
     "api.features": ("extract",),
     "api.scoring": ("evaluate_model",),
     "api.training": ("evaluate", "train"),
-    "recognizer.recognizer": ("Prediction", "Recognizer", "load"),
+    "recognizer.labeller": ("Prediction",),
+    "recognizer.recognizer": ("Recognizer", "load"),
 }
 
 

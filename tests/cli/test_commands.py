@@ -1,18 +1,10 @@
-import csv
-import io
-import os
-import pty
 import shutil
-import subprocess
-import sys
 
-import numpy as np
 import pytest
-import soundfile
 
 import emorec
 from emorec.cli import main
-from recipes import ENVIRONMENT, make_rows, probabilities, results_of, run, write_table
+from recipes import make_rows, results_of, write_table
 
 QUICK = ("--experiment", "svm", "--nj", "1")
 
@@ -30,47 +22,6 @@ def command(capsys):
         return code, *capsys.readouterr()
 
     return call
-
-
-def parsed(output):
-    return list(csv.DictReader(io.StringIO(output)))
-
-
-def test_predict_gives_every_input_a_status_and_the_numbers_of_python(command, model_file, rows, tmp_path):
-    (tmp_path / "in/sub").mkdir(parents=True)
-    (tmp_path / "hollow").mkdir()
-    good = shutil.copy(rows[0]["file"], tmp_path / "in/sub/é $(x), 'a'.wav")
-    (tmp_path / "in/empty.wav").touch()
-    soundfile.write(tmp_path / "in/silent.wav", np.zeros(8000), 8000)
-    code, output, errors = command("predict", model_file, tmp_path / "in", "absent.wav", tmp_path / "hollow")
-    table = parsed(output)
-    assert code == 1
-    assert output.startswith("file,start,end,status,emotion,p_angry,p_neutral,p_sad")
-    assert [row["status"] for row in table] == ["error", "no_speech", "ok", "error", "error"]
-    assert all(name in errors for name in ("empty.wav", "absent.wav", "hollow"))
-    (python,) = emorec.load(model_file).predict(good)
-    np.testing.assert_allclose(probabilities(table)[2], list(python.probabilities.values()), atol=1e-6)
-    code, output, _ = command("predict", model_file, good)
-    assert (code, parsed(output)) == (0, [table[2]])
-
-
-def test_predict_takes_priors_and_draws_a_timeline(command, model_file, rows, tmp_path):
-    soundfile.write(
-        tmp_path / "long.wav", np.concatenate([soundfile.read(r["file"])[0] for r in rows[:12]]), 16000
-    )
-    options = ["--priors", "angry=0,neutral=1,sad=0", "--timeline", tmp_path / "t.png"]
-    code, output, _ = command("predict", model_file, tmp_path / "long.wav", *options)
-    assert code == 0
-    assert len(parsed(output)) > 6
-    assert {row["emotion"] for row in parsed(output) if row["status"] == "ok"} == {"neutral"}
-    assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_predict_keeps_slow_and_unfree_libraries_out(model_file, rows):
-    imported = run(sys.executable, "-X", "importtime", "-m", "emorec", "predict", model_file, rows[0]["file"])
-    names = {line.rsplit("|", 1)[-1].strip() for line in imported.stderr.splitlines()}
-    assert "h5py" in names
-    assert not names & {"kaldiio", "librosa", "sklearn", "matplotlib", "torch", "scipy.signal"}
 
 
 def test_train_takes_a_folder_per_class_and_evaluate_explains_why_it_cannot(command, rows, tmp_path):
@@ -122,16 +73,6 @@ def test_one_corpus_tests_another_through_a_label_map(command, table, tmp_path):
     code, output, _ = command(*arguments, "--label-map", tmp_path / "map.csv")
     assert code == 0
     assert "8 test clips, a fixed test set; chance is 50.0" in output
-
-
-def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(model_file, rows):
-    arguments = [sys.executable, "-m", "emorec", "predict", model_file, *[rows[0]["file"]] * 2]
-    reader, terminal = pty.openpty()
-    environment = ENVIRONMENT | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
-    subprocess.run(arguments, stdout=subprocess.DEVNULL, stderr=terminal, check=True, env=environment)
-    os.write(terminal, b"end")
-    assert b"labelling" in os.read(reader, 10000)
-    assert run(*arguments).stderr == ""
 
 
 def test_init_leaves_a_used_folder_alone(command, tmp_path):

@@ -1,21 +1,13 @@
 """Pictures: accuracy against a swept option, and the emotions along a recording."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emorec.errors import EmorecError
 from emorec.evaluation.results import Results
 from emorec.io.atomic import atomic_path
-
-PICTURE_FORMATS = (".png", ".svg", ".pdf")
-
-
-def check_picture_path(path: Path) -> None:
-    if path.suffix.lower() not in PICTURE_FORMATS:
-        raise EmorecError(f"{path}: a picture's name must end in one of {', '.join(PICTURE_FORMATS)}")
 
 
 def plot_sweep(results: Results, option: str, systems: Sequence[tuple[float, str]], path: Path) -> None:
@@ -23,7 +15,7 @@ def plot_sweep(results: Results, option: str, systems: Sequence[tuple[float, str
     posteriors = {system.name: system.posteriors for system in results.systems}
     values = [value for value, _ in systems]
     recalls = np.array([results.target.parts(posteriors[name], results.labels) for _, name in systems])
-    axes = _axes(7, 4)
+    axes = _figure(7, 4).subplots()
     lines = axes.plot(values, recalls, marker=".", linewidth=1)
     lines += axes.plot(values, np.nanmean(recalls, axis=1), color="black", marker="o", linewidth=2.5)
     axes.set(xlabel=option, ylabel=results.target.part)
@@ -32,20 +24,29 @@ def plot_sweep(results: Results, option: str, systems: Sequence[tuple[float, str
 
 
 def plot_timeline(
-    times: Sequence[float], probabilities: Sequence[Sequence[float]], classes: Sequence[str], path: Path
+    lanes: Mapping[str, Sequence[Sequence[float]]], names: Sequence[str], stacked: bool, path: Path
 ) -> None:
-    """Stacked (rows, classes) probabilities between the rows + 1 `times`. Rows of NaN stay blank."""
-    axes = _axes(11, 3)
-    stacked = np.nan_to_num(np.vstack([probabilities, probabilities[-1:]])).T
-    areas = axes.stackplot(times, stacked, step="post", linewidth=0)
-    axes.set(xlabel="seconds", ylabel="probability", xlim=(times[0], times[-1]), ylim=(0, 1))
-    _save(axes, areas, classes, path)
+    """A panel for each lane, whose rows are a start, an end and a value for each name. Gaps stay blank."""
+    panels = _figure(11, 1 + 2 * len(lanes)).subplots(len(lanes), squeeze=False, sharex=True)[:, 0]
+    for axes, (title, rows) in zip(panels, lanes.items()):
+        table = np.array(rows)
+        times = table[:, [0, 0, 1, 1]].reshape(-1)
+        values = np.repeat(table[:, 2:], 4, axis=0)
+        values[0::4] = values[3::4] = np.nan
+        if stacked:
+            handles = axes.stackplot(times, np.nan_to_num(values).T, linewidth=0)
+            axes.set(ylabel="probability", ylim=(0, 1))
+        else:
+            handles = axes.plot(times, values)
+        axes.set_title(title, loc="left", parse_math=False)
+    axes.set(xlabel="seconds", xlim=(0, max(row[1] for rows in lanes.values() for row in rows)))
+    _save(panels[0], handles, names, path)
 
 
-def _axes(width: float, height: float) -> Any:
+def _figure(width: float, height: float) -> Any:
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(width, height), layout="constrained").subplots()
+    return Figure(figsize=(width, height), layout="constrained")
 
 
 def _save(axes: Any, handles: Sequence[Any], names: Sequence[str], path: Path) -> None:

@@ -1,46 +1,20 @@
 """Labelling recordings with a trained model."""
 
-import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from emorec.errors import AudioError, EmorecError, NoSpeechError
+from emorec.errors import AudioError
 from emorec.io import hdf5
-from emorec.io.audio import one_channel
-from emorec.io.audio.stream import Audio, Stream, open_stream
-from emorec.recognizer.model_file import Features, ModelFile, check_model_path, read_model
-from emorec.recognizer.segments import pieces
+from emorec.io.audio.stream import Audio, live_stream, open_stream
+from emorec.io.segments import read_segments, segments_of
+from emorec.recognizer.labeller import Labeller, Names, Prediction, Row, failure, speaker_norm_system
+from emorec.recognizer.model_file import ModelFile, check_model_path, read_model
+from emorec.recognizer.segments import Channel
 from emorec.systems.catalogue import import_modules
 from emorec.systems.targets.base import Priors
-
-MIN_CLIPS_OF_A_SPEAKER = 5
-MIN_PIECE_SECONDS, MAX_PIECE_SECONDS = 1.0, 120.0
-ALWAYS_WHOLE_SECONDS = 10.0
-
-
-@dataclasses.dataclass(frozen=True)
-class Prediction:
-    """One row of `emorec predict`."""
-
-    file: str
-    start: float
-    end: float
-    status: str  # ok, no_speech or error.
-    emotion: str | None = None
-    probabilities: dict[str, float] = dataclasses.field(default_factory=dict)
-    unfamiliar: float = 0.0  # From 0 for audio like the training audio, to 1 for audio far from it.
-    problem: str | None = None
-    values: dict[str, float] = dataclasses.field(default_factory=dict)  # From a model of numbers.
-
-    @property
-    def unlike_training(self) -> bool:
-        return self.unfamiliar > 0.5
-
-
-Row = tuple[Prediction, Features | None]
 
 
 class Recognizer:
@@ -59,86 +33,57 @@ class Recognizer:
         audio: Audio,
         sample_rate: int | None = None,
         *,
-        channel: int | None = None,
+        channel: Channel = None,
         priors: Priors = None,
+        classes: Names = None,
+        segments: str | os.PathLike[str] | None = None,
     ) -> list[Prediction]:
-        """One row for a clip, or timed rows for a long recording. Raises `AudioError` for bad audio.
+        """One row for a clip, or a row for each turn of a long recording. Raises `AudioError` for bad audio.
 
-        `audio` is a path, or samples at `sample_rate`. `channel` counts from 1. `priors` is "training"
-        or a weight for each class; without it the classes are equally likely.
+        `audio` is a path, or samples at `sample_rate`. Channels that differ get rows of their own, unless
+        `channel` is one of them, from 1, or "mix". `priors` is "training" or a weight for each class; without
+        it the classes are equally likely. `classes` chooses some of them. `segments` is a file of turns.
         """
-        weights = self.prior_weights(priors)
-        rows = self._rows(audio, sample_rate, channel)
-        return [self._labelled([row], self.model.final, weights)[0] for row in rows]
+        labeller = Labeller(self.model, channel, priors, classes)
+        with open_stream(audio, sample_rate) as stream:
+            turns = segments_of(stream.file, read_segments(Path(segments))) if segments else None
+            return list(labeller.rows(stream, turns))
+
+    def stream(
+        self,
+        blocks: Iterable[ArrayLike],
+        sample_rate: int = 16000,
+        *,
+        channel: Channel = None,
+        priors: Priors = None,
+        classes: Names = None,
+    ) -> Iterator[Prediction]:
+        """The rows of live audio, each as soon as its turn is over. Blocks are (n,) or (n, channels)."""
+        return Labeller(self.model, channel, priors, classes).rows(live_stream(blocks, sample_rate))
 
     def predict_speaker(
         self,
         clips: Iterable[Audio],
         sample_rate: int | None = None,
         *,
-        channel: int | None = None,
+        channel: Channel = None,
         priors: Priors = None,
+        classes: Names = None,
     ) -> list[Prediction]:
         """Rows for clips of one speaker, normalised together. A bad clip gets the status `error`."""
-        weights, final = self.prior_weights(priors), self.speaker_norm_system()
+        labeller = Labeller(self.model, channel, priors, classes, speaker_norm=True)
         rows: list[Row] = []
         for clip in clips:
             try:
-                rows += self._rows(clip, sample_rate, channel)
+                with open_stream(clip, sample_rate) as stream:
+                    rows += labeller.unlabelled(stream)
             except AudioError as error:
-                rows.append((failure(clip, error), None))
-        if sum(features is not None for _, features in rows) < MIN_CLIPS_OF_A_SPEAKER:
-            raise EmorecError(
-                f"speaker normalisation needs at least {MIN_CLIPS_OF_A_SPEAKER} clips with speech"
-            )
-        return self._labelled(rows, final, weights)
+                file = os.fspath(clip) if isinstance(clip, str | os.PathLike) else ""
+                rows.append((failure(file, error), None))
+        return labeller.normalised(rows)
 
     def speaker_norm_system(self) -> str:
-        if self.model.final_speaker_norm is None:
-            raise EmorecError("this model has no speaker-normalised system. Train it with --speaker-norm.")
-        return self.model.final_speaker_norm
-
-    def prior_weights(self, priors: Priors) -> np.ndarray:
-        return self.model.target.weights(priors, self.model.priors)
-
-    def _rows(self, audio: Audio, rate: int | None, channel: int | None) -> Iterator[Row]:
-        with open_stream(audio, rate) as stream:
-            yield from self._cut(stream, channel)
-
-    def _cut(self, stream: Stream, channel: int | None) -> Iterator[Row]:
-        model, file, rate, name = self.model, stream.file, stream.rate, stream.file or "the samples"
-        blocks = (one_channel(block, channel, name) for block in stream.blocks)
-        typical = min(max(model.typical_seconds, MIN_PIECE_SECONDS), MAX_PIECE_SECONDS)
-        whole_up_to = min(max(2 * model.long_seconds, ALWAYS_WHOLE_SECONDS), 5 * MAX_PIECE_SECONDS)
-        position, silence = 0, None
-        for piece in pieces(blocks, rate, typical, whole_up_to):
-            row = Prediction(file, position / rate, (position + len(piece)) / rate, "no_speech")
-            position += len(piece)
-            try:
-                speech = model.band.prepare(piece, rate)
-            except NoSpeechError:
-                silence = dataclasses.replace(silence or row, end=row.end)
-                continue
-            except AudioError as error:
-                raise AudioError(f"{name}: {error}") from error
-            if silence:
-                yield silence, None
-                silence = None
-            yield row, model.extract(speech)
-        if silence:
-            yield silence, None
-
-    def _labelled(self, rows: Sequence[Row], system: str, weights: np.ndarray) -> list[Prediction]:
-        spoken = [features for _, features in rows if features is not None]
-        judged = zip(*self.model.judge(spoken, system)) if spoken else iter(())
-        labelled = []
-        for row, features in rows:
-            if features is not None:
-                outputs, unfamiliar = next(judged)
-                fields = self.model.target.fields(outputs, weights)
-                row = dataclasses.replace(row, status="ok", unfamiliar=float(unfamiliar), **fields)
-            labelled.append(row)
-        return labelled
+        return speaker_norm_system(self.model)
 
 
 def load(path: str | os.PathLike[str], modules: Iterable[str | Path] = ()) -> Recognizer:
@@ -148,8 +93,3 @@ def load(path: str | os.PathLike[str], modules: Iterable[str | Path] = ()) -> Re
     """
     import_modules(modules)
     return Recognizer(read_model(path))
-
-
-def failure(audio: Audio, error: AudioError) -> Prediction:
-    file = os.fspath(audio) if isinstance(audio, str | os.PathLike) else ""
-    return Prediction(file, 0.0, 0.0, "error", problem=str(error))

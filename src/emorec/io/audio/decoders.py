@@ -10,7 +10,7 @@ import os
 import re
 import wave
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,25 @@ HEAD_BYTES = 4096
 OGG_PAGE_BYTES = 65307  # At most.
 SIZE_IN_LOG = re.compile(r"(?im)^ *(?:riff|form|ssnd|data)(?: size)? *: (\d+)(?: \(should be (\d+)\))?$")
 TRUNCATED = "truncated: it holds less audio than its header promises"
+
+
+class Bare(NamedTuple):
+    """What a header would say of samples that have none."""
+
+    rate: int = 8000
+    channels: int = 1
+    coding: str = "PCM_16"  # As libsndfile names it.
+
+
+# By the extensions that telephone exchanges, such as Asterisk, give them.
+HEADERLESS = {
+    **dict.fromkeys((".ulaw", ".mulaw", ".ul", ".pcmu"), Bare(coding="ULAW")),
+    **dict.fromkeys((".alaw", ".al", ".pcma"), Bare(coding="ALAW")),
+    ".gsm": Bare(coding="GSM610"),
+    ".sln": Bare(),
+    **{f".sln{rate // 1000}": Bare(rate) for rate in (12000, 16000, 24000, 32000, 44100, 48000, 96000)},
+}
+HEADERS = (b"RIFF", b".snd", b"NIST", b"fLaC", b"OggS")  # These count for more than a name.
 
 
 class Decoder:
@@ -41,13 +60,15 @@ class Decoder:
         pass
 
 
-def open_decoder(file: BinaryIO, size: int, piped: bool) -> Decoder:
+def open_decoder(file: BinaryIO, size: int, piped: bool, bare: Bare | None = None) -> Decoder:
     """The decoder for an unbuffered file of `size` bytes. A `piped` WAV may misstate its length."""
     head = _read_at(file, 0, HEAD_BYTES)
     if not head:
         raise AudioError("the file is empty")
     if head.startswith(b"version https://git-lfs"):
         raise AudioError("a Git LFS pointer, not the audio; fetch it with `git lfs pull`")
+    if bare and not head.startswith(HEADERS):
+        return _headerless(file, head, bare)
     try:
         return Pcm16(file, size, head)
     except (wave.Error, EOFError, RuntimeError):
@@ -75,6 +96,25 @@ def open_decoder(file: BinaryIO, size: int, piped: bool) -> Decoder:
             return Ffmpeg(file)
         unless_used.pop_all()
     return Libsndfile(sound)
+
+
+def _headerless(file: BinaryIO, head: bytes, bare: Bare) -> Decoder:
+    import soundfile
+
+    if bare.coding == "GSM610" and any(byte >> 4 != 0xD for byte in head[::33]):
+        raise AudioError("not GSM 06.10: its frames lack their signature")
+    file.seek(0)
+    with _damage(soundfile.LibsndfileError):
+        return Libsndfile(
+            soundfile.SoundFile(os.dup(file.fileno()), "r", *bare, endian="LITTLE", format="RAW")
+        )
+
+
+def from_pcm16(data: bytes, channels: int) -> np.ndarray:
+    """(n, channels) float32 from the whole frames among little-endian bytes."""
+    samples = np.frombuffer(data, "<i2", len(data) // (2 * channels) * channels).astype(np.float32)
+    samples *= np.float32(2**-15)
+    return samples.reshape(-1, channels)
 
 
 def _read_at(file: BinaryIO, offset: int, count: int) -> bytes:
@@ -134,9 +174,7 @@ class Pcm16(Decoder):
         if len(data := _read_at(self.file, self.offset, count)) < count:
             raise AudioError(TRUNCATED)
         self.offset += count
-        samples = np.frombuffer(data, "<i2").astype(np.float32)
-        samples *= np.float32(2**-15)
-        return samples.reshape(-1, self.channels)
+        return from_pcm16(data, self.channels)
 
 
 class Libsndfile(Decoder):
@@ -182,8 +220,12 @@ class Ffmpeg(Decoder):
     def __init__(self, file: BinaryIO, complaint: str = "truncated or damaged") -> None:
         import av
 
-        file.seek(0)
         allowed = {"format_whitelist": f"{self.TIMED},{self.UNTIMED}", "protocol_whitelist": "none"}
+        self.frame_size = 2**14 if file.seekable() else None
+        if file.seekable():
+            file.seek(0)
+        else:  # Live audio cannot wait while seconds of it are studied.
+            allowed |= {"probesize": "4096", "analyzeduration": "1"}
         try:
             self.container = av.open(file, "r", container_options=allowed)
         except (av.FFmpegError, OSError):
@@ -242,7 +284,7 @@ class Ffmpeg(Decoder):
         import av
 
         for _, stretch in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
-            resampler = av.AudioResampler("flt", self.layout, self.rate, frame_size=2**14)
+            resampler = av.AudioResampler("flt", self.layout, self.rate, frame_size=self.frame_size)
             for frame in itertools.chain(stretch, [None]):
                 with _damage(av.FFmpegError):
                     yield from (x.to_ndarray().reshape(-1, self.channels) for x in resampler.resample(frame))
