@@ -207,8 +207,10 @@ def piped(model, *options):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("form", ["RAW PCM_16", "WAV PCM_16", "WAV FLOAT"])
-def test_a_live_pipe_answers_before_it_ends_with_the_rows_of_the_file(command, model_file, call_file, form):
+@pytest.mark.parametrize("form", ["RAW PCM_16", "WAV PCM_16", "AU ULAW"])
+def test_a_live_pipe_answers_before_it_ends_with_the_files_rows(
+    command, model_file, call_file, form, tmp_path
+):
     kind, coding = form.split()
     samples, rate = soundfile.read(call_file)
     soundfile.write(content := io.BytesIO(), samples, rate, coding, format=kind)
@@ -224,7 +226,8 @@ def test_a_live_pipe_answers_before_it_ends_with_the_rows_of_the_file(command, m
             output, errors = process.communicate(data[first:], 60)
         finally:
             process.kill()
-    expected = command("predict", model_file, call_file)[1].replace(str(call_file), "-")
+    (file := tmp_path / "call").write_bytes(call_file.read_bytes() if kind == "RAW" else data)
+    expected = command("predict", model_file, file)[1].replace(str(file), "-")
     assert ((early + output).decode().replace("'-", "-"), errors) == (expected, b"")
 
 

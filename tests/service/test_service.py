@@ -6,7 +6,6 @@ import json
 import signal
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
@@ -126,9 +125,11 @@ def test_the_limits(address):
 
 def test_a_full_queue_refuses_and_recovers(address, call_file):
     content = call_file.read_bytes()
-    with ThreadPoolExecutor(8) as pool:
-        answers = list(pool.map(lambda _: post(address, content=content).status_code, range(8)))
-    assert set(answers) == {200, 503}
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(begun(address, len(content), content[:-1])) for _ in range(6)]
+        for client in clients:
+            client.sendall(content[-1:])
+        assert {client.recv(99).split()[1] for client in clients} == {b"200", b"503"}
     assert post(address, content=content).status_code == 200
 
 

@@ -67,6 +67,8 @@ class Job:
         with (
             pipe_stream(0, file, self.bare) if file == PIPE else open_stream(file, None, self.bare) as stream
         ):
+            if stream.live:
+                self.labeller.warm_up()
             yield self.timeline.listening(stream) if self.timeline else stream, turns
 
 

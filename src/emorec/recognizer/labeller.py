@@ -67,6 +67,13 @@ class Labeller:
             priors = {k: weight for k, weight in priors.items() if k.strip().casefold() not in unwanted}
         self.weights = self.target.weights(priors, model.priors[self.chosen])
 
+    def warm_up(self) -> None:
+        """Loads the kernels and weights, so that the first live turn or request does not wait for them."""
+        from emorec.io.audio.demo import synthesise_clip
+
+        samples = np.pad(synthesise_clip(0, "neutral", seconds=1), (0, 16000))[:, None]
+        list(Labeller(self.model).rows(Stream("", 16000, [samples], live=True)))
+
     def batches(
         self, stream: Stream, segments: Sequence[Segment] | None = None
     ) -> Iterator[list[Prediction]]:

@@ -7,7 +7,7 @@ import sys
 import uvicorn
 
 from emorec.errors import EmorecError
-from emorec.io.audio.demo import synthesise_clip
+from emorec.recognizer.labeller import Labeller
 from emorec.recognizer.recognizer import Recognizer
 from emorec.service import Limits
 from emorec.service.app import create_app
@@ -24,7 +24,7 @@ def run(recognizer: Recognizer, limits: Limits, host: str, port: int) -> None:
             f"cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}"
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    recognizer.predict(synthesise_clip(0, "neutral"), 16000)  # So that no request waits for kernels to load.
+    Labeller(recognizer.model).warm_up()
     config = uvicorn.Config(
         create_app(recognizer, limits), log_level="warning", ws_max_size=MAX_MESSAGE_BYTES
     )

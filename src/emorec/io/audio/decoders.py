@@ -226,6 +226,7 @@ class Ffmpeg(Decoder):
             file.seek(0)
         else:  # Live audio cannot wait while seconds of it are studied.
             allowed |= {"probesize": "4096", "analyzeduration": "1"}
+            allowed["format_whitelist"] += ",aiff,au,w64"  # In a file, libsndfile reads these.
         try:
             self.container = av.open(file, "r", container_options=allowed)
         except (av.FFmpegError, OSError):
