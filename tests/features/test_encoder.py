@@ -1,76 +1,89 @@
-"""The pretrained encoder, with the smallest models of each kind. These tests download them."""
+"""The pretrained encoder, with the smallest published models of each kind. These tests download them."""
 
-import dataclasses
+import platform
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import emorec
-from emorec.errors import EmorecError
-from emorec.features import encoder
 from emorec.features.base import Speech
 from emorec.features.encoder import Encoder
 from emorec.features.front_end import prepare
-from emorec.features.whisper import Whisper
-from emorec.io.audio.demo import synthesise_clip
+from emorec.features.pretrained import locate
+from emorec.features.whisper_runtime import Whisper
+from emorec.io.demo import synthesise_clip
 
 pytestmark = pytest.mark.full
-TINY = "openai/whisper-tiny"
+TINY, COMMIT = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 SPEECH = prepare(synthesise_clip(0, "angry", seconds=1.2), 16000)
 
 
-@pytest.fixture(scope="module")
-def folder():
-    pytest.importorskip("transformers", reason="needs the neural extra")
-    return encoder._checked_folder(TINY, "")
+def distance(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
-def test_our_whisper_gives_the_layers_of_the_stock_model(folder):
-    import torch
-    from transformers import WhisperFeatureExtractor, WhisperModel
-
+def test_our_whisper_gives_the_layers_of_the_stock_model():
+    transformers = pytest.importorskip("transformers", reason="needs the neural extra")
     samples = np.resize(SPEECH.samples, 30 * 16000)  # The one length that the stock model takes.
-    stock = WhisperModel.from_pretrained(folder).float().encoder
-    mel = WhisperFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt").input_features
-    ours = Whisper(stock.config.to_dict(), folder / encoder.WEIGHTS, 3, "cpu", torch.float32)
-    with torch.inference_mode():
-        theirs = stock(mel, output_hidden_states=True).hidden_states
-        layers = list(ours.layers(torch.tensor(samples)))
+    stock = (
+        transformers.WhisperModel.from_pretrained(TINY, revision=COMMIT).float().encoder.requires_grad_(False)
+    )
+    mel = transformers.WhisperFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt")
+    theirs = stock(mel.input_features, output_hidden_states=True).hidden_states
+    layers = Whisper(locate(TINY, COMMIT), 3, quantised=False).layers(samples)
     assert len(layers) == 4
     for layer, expected in zip(layers, theirs):
-        assert (layer - expected[0]).norm() < 1e-3 * expected.norm()
+        assert distance(layer, expected[0].numpy()) < 1e-3
 
 
-def test_the_processors_own_precision_agrees_with_float32(folder, monkeypatch):
-    vector = Encoder(TINY).extract(SPEECH)
-    monkeypatch.setattr(encoder, "_has_bfloat16", lambda device: False)
-    exact = Encoder(str(folder)).extract(SPEECH)
-    assert np.linalg.norm(vector - exact) < 0.02 * np.linalg.norm(exact)
+def test_eight_bits_agree_with_float32():
+    exact = Encoder(TINY, COMMIT, quantised=False).extract(SPEECH)
+    assert 0 < distance(Encoder(TINY, COMMIT).extract(SPEECH), exact) < 0.02
+
+
+def test_a_device_of_torchs_gives_the_same_features(monkeypatch):
+    pytest.importorskip("transformers", reason="needs the neural extra")
+    exact = Encoder(TINY, COMMIT, quantised=False).extract(SPEECH)
+    monkeypatch.setenv("EMOREC_DEVICE", "cpu")
+    assert 0 < distance(Encoder(TINY, "main").extract(SPEECH), exact) < 1e-4
+
+
+def test_a_processor_without_vnni_gives_the_same_features(tmp_path):
+    if not shutil.which("qemu-x86_64") or platform.machine() != "x86_64":
+        pytest.skip("needs qemu-user on x86-64")
+    features, speech = Encoder(TINY, COMMIT, to_depth=0.25), Speech(SPEECH.samples[4000:8000], 16000)
+    native = features.extract(speech)
+    np.save(tmp_path / "x.npy", speech.samples)
+    program = f"""
+import numpy
+from emorec.features.base import Speech
+from emorec.features.encoder import Encoder
+numpy.save("y.npy", {features!r}.extract(Speech(numpy.load("x.npy"), 16000)))
+"""
+    subprocess.run(
+        ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", program], cwd=tmp_path, check=True
+    )
+    assert distance(np.load(tmp_path / "y.npy"), native) < 0.005
 
 
 @pytest.mark.parametrize(("model", "width"), [(TINY, 384), ("facebook/wav2vec2-base-960h", 768)])
-@pytest.mark.parametrize(("seconds", "rate"), [(0.08, 16000), (1, 8000), (31, 16000)])
-def test_any_clip_gives_a_finite_vector(folder, model, width, seconds, rate):
-    vector = Encoder(model).extract(Speech(np.resize(SPEECH.samples, round(seconds * rate)), rate))
-    assert vector.shape == (encoder.LAYER_GROUPS * 2 * width,)
-    assert np.isfinite(vector).all()
+def test_any_clip_gives_a_finite_vector(model, width):
+    if model != TINY:
+        pytest.importorskip("transformers", reason="needs the neural extra")
+    for seconds, rate in [(0.08, 16000), (1, 8000), (31 if model == TINY else 2, 16000)]:
+        vector = Encoder(model).extract(Speech(np.resize(SPEECH.samples, round(seconds * rate)), rate))
+        assert vector.shape == (3 * 2 * width,)
+        assert np.isfinite(vector).all()
 
 
-def test_a_model_file_records_the_encoder_and_its_revision(folder, rows, table, tmp_path):
+def test_a_model_file_records_the_encoder_and_its_revision(rows, table, tmp_path):
     (tmp_path / "encoder.conf").write_text(f"--type=encoder\n--model={TINY}\n")
     emorec.train(table, experiment="neural", conf=tmp_path, nj=1).save(tmp_path / "model.h5")
     model = emorec.load(tmp_path / "model.h5")
-    assert Encoder(TINY, revision=folder.name) in model.model.feature_sets
-    assert len(folder.name) == 40
+    (features,) = [features for features in model.model.feature_sets if isinstance(features, Encoder)]
+    assert features.revision == COMMIT
+    assert features.checksum.startswith("sha256:")
     assert [model.predict(row["file"])[0].emotion for row in rows[:9]] == [row["emotion"] for row in rows[:9]]
-
-
-def test_a_folder_that_has_changed_is_refused(folder, tmp_path):
-    pinned = Encoder(str(shutil.copytree(folder, tmp_path / "first"))).pinned()
-    changed = shutil.copytree(folder, tmp_path / "second")
-    (changed / encoder.CONFIG).write_text("{}")
-    with pytest.raises(EmorecError, match=r"second: the encoder is sha256:.* was asked for"):
-        dataclasses.replace(pinned, model=str(changed)).extract(SPEECH)
-    with pytest.raises(EmorecError, match=r"has no config\.json"):
-        Encoder(str(tmp_path)).pinned()

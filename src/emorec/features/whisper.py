@@ -1,98 +1,25 @@
-"""Whisper's encoder on a clip's own length, straight from its safetensors file.
+"""Whisper's input and the weights of its encoder. The stock model insists on 30 s; we take any length."""
 
-The stock model insists on 30 seconds of input and loads the decoder too.
-"""
-
-from collections.abc import Iterator
-from pathlib import Path
+import functools
 from typing import Any
 
 import numpy as np
 
-from emorec.features.checkpoint import require_weights
-
 HOP = 160
 WINDOW = 400
 RANGE_IN_DECADES = 8.0
-USUAL_FRAMES = 128
-ROW_MULTIPLE = 16  # The processor's matrix routines are compiled anew for each shape they meet.
 
 
-class Whisper:
-    """The first `depth` blocks. Tensors are torch's, which is imported only when it is needed."""
-
-    def __init__(self, config: dict[str, Any], weights: Path, depth: int, device: str, dtype: Any) -> None:
-        import torch
-        from safetensors import safe_open
-
-        self.heads, self.depth = config["encoder_attention_heads"], depth
-        self.dtype = dtype
-        self.weights = {}
-        with safe_open(weights, "pt") as file:
-            keys = {key.partition("encoder.")[2]: key for key in file.keys()}  # noqa: SIM118 (not a dict)
-            shapes = _weight_shapes(config, depth)
-            found = {name: file.get_slice(keys[name]).get_shape() for name in shapes if name in keys}
-            require_weights(weights, shapes.keys() - keys, [n for n in found if found[n] != shapes[n]])
-            for name in shapes:
-                kind = torch.float32 if "layer_norm" in name or "embed_positions" in name else dtype
-                self.weights[name] = file.get_tensor(keys[name]).to(device, kind)
-        # Laid out once for the processor's bfloat16 units, which would otherwise redo it for every clip.
-        self.packed = device == "cpu" and dtype == torch.bfloat16
-        for name, weight in self.weights.items():
-            if self.packed and name.startswith("layers.") and weight.ndim == 2:
-                self.weights[name] = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_FRAMES)
-        self.banks = torch.from_numpy(slaney_banks(config["num_mel_bins"])).to(device)
-
-    def layers(self, samples: Any) -> Iterator[Any]:
-        """(frames, width) float32 at the input of the first block, and then after every block."""
-        from torch.nn.functional import conv1d, gelu, pad, scaled_dot_product_attention
-
-        x = self.log_mel(samples).to(self.dtype)
-        for name, stride in (("conv1", 1), ("conv2", 2)):
-            x = gelu(conv1d(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"], stride, 1))
-        frames = x.shape[1]
-        x = x.T + self.weights["embed_positions.weight"][:frames]
-        yield x
-        x = pad(x, (0, 0, 0, -frames % ROW_MULTIPLE)).contiguous()
-        for block in (f"layers.{index}" for index in range(self.depth)):
-            y = self._norm(x, f"{block}.self_attn_layer_norm")
-            q, k, v = (
-                self._linear(y, f"{block}.self_attn.{part}_proj")
-                .view(1, len(x), self.heads, -1)
-                .transpose(1, 2)
-                for part in "qkv"
-            )
-            y = scaled_dot_product_attention(q, k[:, :, :frames], v[:, :, :frames])
-            x = x + self._linear(y.transpose(1, 2).reshape(x.shape), f"{block}.self_attn.out_proj")
-            y = gelu(self._linear(self._norm(x, f"{block}.final_layer_norm"), f"{block}.fc1"))
-            x = x + self._linear(y, f"{block}.fc2")
-            yield x[:frames]
-
-    def log_mel(self, samples: Any) -> Any:
-        """(bands, frames), scaled as in Whisper's training."""
-        import torch
-
-        taper = torch.hann_window(WINDOW, device=samples.device)
-        spectra = torch.stft(samples, WINDOW, HOP, window=taper, return_complex=True)[:, :-1]
-        decades = (self.banks @ (spectra.real**2 + spectra.imag**2)).clamp(min=1e-10).log10()
-        return (decades.maximum(decades.max() - RANGE_IN_DECADES) + 4) / 4
-
-    def _linear(self, x: Any, name: str) -> Any:
-        import torch
-
-        weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
-        if self.packed:
-            return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
-        return torch.nn.functional.linear(x, weight, bias)
-
-    def _norm(self, x: Any, name: str) -> Any:
-        from torch.nn.functional import layer_norm
-
-        gain, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        return layer_norm(x, gain.shape, gain, bias).to(self.dtype)
+def log_mel(samples: np.ndarray, bands: int) -> np.ndarray:
+    """(bands, frames) float32, scaled as in Whisper's training."""
+    padded = np.pad(samples, WINDOW // 2, mode="reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP][:-1]
+    spectra = np.fft.rfft(frames * np.hanning(WINDOW + 1)[:-1].astype(np.float32))
+    decades = np.log10(np.maximum(slaney_banks(bands) @ (spectra.real**2 + spectra.imag**2).T, 1e-10))
+    return ((np.maximum(decades, decades.max() - RANGE_IN_DECADES) + 4) / 4).astype(np.float32)
 
 
-def _weight_shapes(config: dict[str, Any], depth: int) -> dict[str, list[int]]:
+def weight_shapes(config: dict[str, Any], depth: int) -> dict[str, list[int]]:
     """Every tensor that the first `depth` blocks need."""
     width, inner = config["d_model"], config["encoder_ffn_dim"]
     block = {f"self_attn.{part}_proj": [width, width] for part in ("q", "k", "v", "out")}
@@ -105,6 +32,7 @@ def _weight_shapes(config: dict[str, Any], depth: int) -> dict[str, list[int]]:
     return shapes | {"embed_positions.weight": [config["max_source_positions"], width]}
 
 
+@functools.cache
 def slaney_banks(bands: int) -> np.ndarray:
     """(bands, 201) triangles of equal area up to 8 kHz, spaced evenly to 1 kHz and in ratio above."""
     step = np.log(6.4) / 27
