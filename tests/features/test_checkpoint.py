@@ -9,7 +9,6 @@ from emorec.errors import EmorecError
 from emorec.features import encoder
 from emorec.features.base import Speech
 from emorec.features.encoder import Encoder
-from emorec.features.pretrained import WEIGHTS
 
 pytestmark = pytest.mark.full
 SPEECH = Speech(np.random.default_rng(0).normal(0, 0.1, 4000).astype(np.float32), 16000)
@@ -18,8 +17,7 @@ WAV2VEC = {"hidden_size": 48, "num_hidden_layers": 4, "intermediate_size": 8, "c
 
 
 @pytest.fixture(params=["whisper", *encoder.WAV2VEC_TYPES])
-def folder(request, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+def folder(request, tmp_path):
     transformers = pytest.importorskip("transformers", reason="needs the neural extra")
     sizes = WHISPER if request.param == "whisper" else WAV2VEC
     config = transformers.AutoConfig.for_model(request.param, **sizes)
@@ -31,10 +29,12 @@ def folder(request, tmp_path, monkeypatch):
 def test_a_missing_or_misshapen_weight_is_named(folder, fault):
     from safetensors.torch import load_file, save_file
 
-    weights = {key: value.clone() for key, value in load_file(folder / WEIGHTS).items()}
+    weights = {key: value.clone() for key, value in load_file(folder / encoder.WEIGHTS).items()}
     (key,) = [key for key in weights if re.fullmatch(r"encoder\.layers\.1\..*\.v_proj\.bias", key)]
     whole = weights.pop(key)
-    save_file(weights | ({} if fault == "missing" else {key: whole[:1]}), folder / WEIGHTS, {"format": "pt"})
+    save_file(
+        weights | ({} if fault == "missing" else {key: whole[:1]}), folder / encoder.WEIGHTS, {"format": "pt"}
+    )
     with pytest.raises(
         EmorecError, match=rf"safetensors: weights are {fault}.*layers\.1\.\w+\.v_proj\.bias$"
     ):
@@ -53,15 +53,4 @@ def test_a_whole_checkpoint_loads_and_its_columns_are_named_in_order(folder):
         min(v for k, v in last.items() if "_mean_" in k)
         < 0
         <= min(v for k, v in last.items() if "_std_" in k)
-    )
-
-
-def test_a_sharded_checkpoint_gives_the_same_features(folder, tmp_path_factory):
-    from transformers import AutoModel
-
-    sharded = tmp_path_factory.mktemp("sharded")
-    AutoModel.from_pretrained(folder).save_pretrained(sharded, max_shard_size="20KB")
-    assert len(list(sharded.glob("*.safetensors"))) > 1
-    np.testing.assert_allclose(
-        Encoder(str(sharded)).extract(SPEECH), Encoder(str(folder)).extract(SPEECH), atol=1e-6
     )

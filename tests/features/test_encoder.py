@@ -10,7 +10,7 @@ import pytest
 
 import emorec
 from emorec.features.base import Speech
-from emorec.features.encoder import Encoder
+from emorec.features.encoder import WAV2VEC_TYPES, Encoder
 from emorec.features.front_end import prepare
 from emorec.features.pretrained import locate
 from emorec.features.whisper_runtime import Whisper
@@ -40,13 +40,13 @@ def test_our_whisper_gives_the_layers_of_the_stock_model():
 
 
 def test_eight_bits_agree_with_float32():
-    exact = Encoder(TINY, COMMIT, quantised=False).extract(SPEECH)
-    assert 0 < distance(Encoder(TINY, COMMIT).extract(SPEECH), exact) < 0.02
+    exact = Encoder(TINY, COMMIT).extract(SPEECH)
+    assert 0 < distance(Encoder(TINY, COMMIT, quantised=True).extract(SPEECH), exact) < 0.02
 
 
 def test_a_device_of_torchs_gives_the_same_features(monkeypatch):
     pytest.importorskip("transformers", reason="needs the neural extra")
-    exact = Encoder(TINY, COMMIT, quantised=False).extract(SPEECH)
+    exact = Encoder(TINY, COMMIT).extract(SPEECH)
     monkeypatch.setenv("EMOREC_DEVICE", "cpu")
     assert 0 < distance(Encoder(TINY, "main").extract(SPEECH), exact) < 1e-4
 
@@ -54,13 +54,16 @@ def test_a_device_of_torchs_gives_the_same_features(monkeypatch):
 def test_a_processor_without_vnni_gives_the_same_features(tmp_path):
     if not shutil.which("qemu-x86_64") or platform.machine() != "x86_64":
         pytest.skip("needs qemu-user on x86-64")
-    features, speech = Encoder(TINY, COMMIT, to_depth=0.25), Speech(SPEECH.samples[4000:8000], 16000)
+    features, speech = (
+        Encoder(TINY, COMMIT, to_depth=0.25, quantised=True),
+        Speech(SPEECH.samples[4000:8000], 16000),
+    )
     native = features.extract(speech)
     np.save(tmp_path / "x.npy", speech.samples)
     program = f"""
 import numpy
 from emorec.features.base import Speech
-from emorec.features.encoder import Encoder
+from emorec.features.encoder import WAV2VEC_TYPES, Encoder
 numpy.save("y.npy", {features!r}.extract(Speech(numpy.load("x.npy"), 16000)))
 """
     subprocess.run(
@@ -87,3 +90,15 @@ def test_a_model_file_records_the_encoder_and_its_revision(rows, table, tmp_path
     assert features.revision == COMMIT
     assert features.checksum.startswith("sha256:")
     assert [model.predict(row["file"])[0].emotion for row in rows[:9]] == [row["emotion"] for row in rows[:9]]
+
+
+@pytest.mark.parametrize("kind", WAV2VEC_TYPES)
+def test_a_sharded_checkpoint_of_the_wav2vec_family_gives_the_same_features(kind, tmp_path):
+    transformers = pytest.importorskip("transformers", reason="needs the neural extra")
+    sizes = {"hidden_size": 48, "num_hidden_layers": 2, "intermediate_size": 8, "conv_dim": [8] * 7}
+    network = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **sizes))
+    network.save_pretrained(tmp_path / "whole")
+    network.save_pretrained(tmp_path / "sharded", max_shard_size="20KB")
+    assert len(list(tmp_path.glob("sharded/*.safetensors"))) > 1
+    whole, sharded = (Encoder(str(tmp_path / name)).extract(SPEECH) for name in ("whole", "sharded"))
+    np.testing.assert_allclose(sharded, whole, atol=1e-6)

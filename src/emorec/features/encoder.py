@@ -36,7 +36,7 @@ class Encoder(FeatureSet):
     groups: int = 3  # How many groups of neighbouring layers are kept apart.
     piece_seconds: float = MAX_PIECE_SECONDS  # A longer clip is cut into equal pieces.
     deviations: bool = True  # False keeps the means alone.
-    quantised: bool = True  # Whisper's products in 8 bits.
+    quantised: bool = False  # Whisper's products in 8 bits, which is twice as fast.
     checksum: str = ""  # Of the Whisper weights that are read, as `pinned` gives it.
 
     def __post_init__(self) -> None:
