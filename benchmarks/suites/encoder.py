@@ -1,6 +1,7 @@
-"""The neural experiment's encoder, against the same model called as transformers documents it."""
+"""The shipped encoders, front end included, against wav2vec 2.0 called as transformers documents it."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -12,30 +13,28 @@ from emorec.features.front_end import prepare
 from harness import COMPARISON, call, compared, least
 
 COLUMNS = COMPARISON
+PEER = "facebook/wav2vec2-base-960h"
 
 
 def rows(scratch: Path) -> Iterator[list[str]]:
     torch.set_num_threads(1)
-    encoder, signals = (
-        read_feature_set("encoder"),
-        [corpora.read_mono(c[0])[0] for c in corpora.emodb()[::90]],
-    )
-    front, model = (
-        AutoFeatureExtractor.from_pretrained(encoder.model),
-        AutoModel.from_pretrained(encoder.model).float(),
-    )
+    signals = [corpora.read_mono(clip[0])[0] for clip in corpora.emodb()[::45]]
+    front, model = AutoFeatureExtractor.from_pretrained(PEER), AutoModel.from_pretrained(PEER)
 
     @torch.inference_mode()
     def stock() -> None:
         for x in signals:
-            model.encoder(
-                front(x, sampling_rate=16000, return_tensors="pt").input_features, output_hidden_states=True
-            )
+            model(front(x, sampling_rate=16000, return_tensors="pt").input_values)
 
-    encoder.extract(prepare(signals[0][::-1], 16000))  # Loads the weights, as the peer has.
-    ours, theirs = least(
-        1, lambda: call(lambda: [encoder.extract(prepare(x, 16000)) for x in signals]), lambda: call(stock)
-    )
-    yield compared(
-        f"{encoder.model}, {sum(map(len, signals)) / 16000:.0f} s of EmoDB", ours, "transformers", theirs
-    )
+    def extract(encoder) -> None:
+        for x in signals:
+            encoder.extract(prepare(x, 16000))
+
+    # The first of the two rounds loads the weights.
+    encoders = [read_feature_set(name) for name in ("general", "encoder")]
+    jobs = [stock, *(partial(extract, encoder) for encoder in encoders)]
+    theirs, *ours = least(2, *(partial(call, job) for job in jobs))
+    for encoder, time in zip(encoders, ours):
+        yield compared(
+            f"{encoder.model}, {sum(map(len, signals)) / 16000:.0f} s of EmoDB", time, PEER, theirs
+        )
