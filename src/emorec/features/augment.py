@@ -7,8 +7,10 @@ import numpy as np
 import soxr
 
 from emorec.errors import AudioError
+from emorec.features import surroundings
 from emorec.features.base import Speech
 from emorec.features.front_end import TARGET_RMS, trimmed_and_levelled
+from emorec.features.surroundings import filtered
 
 SNR_DB = (10.0, 30.0)
 NOISE_SLOPE_DB_PER_OCTAVE = (-6.0, 2.0)  # From brown noise, through pink and white, to a hiss.
@@ -17,12 +19,14 @@ HIGH_EDGE_HZ = (3000.0, 4200.0)
 FILTER_ORDERS = (4, 24)
 SPEED_PERCENT = (87, 115)
 
+Augmentation = Callable[[Speech, np.random.Generator], np.ndarray]
+
 
 def noise(speech: Speech, rng: np.random.Generator) -> np.ndarray:
     """Adds steady noise of a random colour and level."""
     exponent = rng.uniform(*NOISE_SLOPE_DB_PER_OCTAVE) / (20 * np.log10(2))
     white = rng.standard_normal(len(speech.samples), dtype=np.float32)
-    coloured = _filtered(white, speech.rate, lambda hertz: np.maximum(hertz, 100) ** exponent)
+    coloured = filtered(white, speech.rate, lambda hertz: np.maximum(hertz, 100) ** exponent)
     level = TARGET_RMS * 10 ** (-rng.uniform(*SNR_DB) / 20)
     return speech.samples + coloured * np.float32(level / coloured.std())
 
@@ -36,7 +40,7 @@ def telephone(speech: Speech, rng: np.random.Generator) -> np.ndarray:
         below, above = (low / np.maximum(hertz, 1)) ** low_order, (hertz / high) ** high_order
         return 1 / np.sqrt((1 + below**2) * (1 + above**2))
 
-    return _filtered(speech.samples, speech.rate, butterworth)
+    return filtered(speech.samples, speech.rate, butterworth)
 
 
 def speed(speech: Speech, rng: np.random.Generator) -> np.ndarray:
@@ -50,11 +54,26 @@ def mixed(speech: Speech, rng: np.random.Generator) -> np.ndarray:
     return channel(Speech(speed(speech, rng), speech.rate), rng)
 
 
-AUGMENTATIONS: dict[str, Callable[[Speech, np.random.Generator], np.ndarray]] = {
+def _elsewhere(*steps: Augmentation) -> Augmentation:
+    """Another speed and another microphone, and then `steps`, so that one copy teaches several things."""
+
+    def altered(speech: Speech, rng: np.random.Generator) -> np.ndarray:
+        for step in (speed, surroundings.microphone, *steps):
+            speech = Speech(step(speech, rng), speech.rate)
+        return speech.samples
+
+    return altered
+
+
+AUGMENTATIONS: dict[str, Augmentation] = {
     "noise": noise,
     "telephone": telephone,
     "speed": speed,
     "mixed": mixed,
+    "room": _elsewhere(surroundings.room),
+    "line": _elsewhere(telephone, surroundings.codec),
+    "din": _elsewhere(surroundings.din),
+    "studio": _elsewhere(surroundings.studio),
 }
 
 
@@ -66,12 +85,3 @@ def augmented(speech: Speech, name: str) -> Speech:
         return trimmed_and_levelled(copy - copy.mean(), speech.rate)
     except AudioError:
         return speech
-
-
-def _filtered(samples: np.ndarray, rate: int, gain: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Through the zero-phase filter whose amplitude response is `gain(hertz)`."""
-    import scipy.fft
-
-    size = scipy.fft.next_fast_len(len(samples) + rate // 20, real=True)  # Room for the ringing.
-    response = gain(np.fft.rfftfreq(size, 1 / rate)).astype(np.float32)
-    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * response, size)[: len(samples)]
