@@ -14,7 +14,7 @@ from emorec.features.encoder import WAV2VEC_TYPES, Encoder
 from emorec.features.front_end import prepare
 from emorec.features.pretrained import locate
 from emorec.features.whisper_runtime import Whisper
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 
 pytestmark = pytest.mark.full
 TINY, COMMIT = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"

@@ -4,7 +4,7 @@ import pytest
 from emorec.features import surroundings
 from emorec.features.base import Speech
 from emorec.features.front_end import prepare
-from emorec.io.demo import synthesise_clip
+from emorec.io.audio.demo import synthesise_clip
 
 SEEDS = range(6)
 

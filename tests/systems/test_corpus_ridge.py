@@ -1,13 +1,11 @@
-from types import SimpleNamespace
-
 import numpy as np
 
+from emorec.systems.base import TrainingClips
 from emorec.systems.corpus_ridge import CorpusRidge
 
 
 def fitted(vectors, labels, corpora):
-    clips = SimpleNamespace(inputs=lambda: vectors, labels=labels, corpora=corpora, classes=labels.max() + 1)
-    return CorpusRidge().fit(clips, [])
+    return CorpusRidge().fit(TrainingClips(vectors.__getitem__, labels, 0, corpora), [])
 
 
 def test_a_small_corpus_counts_as_much_as_a_large_one():

@@ -1,6 +1,5 @@
 """Whisper's encoder on ONNX Runtime. Its graph is built from the makers' weights once, and then cached."""
 
-import fcntl
 import hashlib
 import logging
 import os
@@ -15,7 +14,7 @@ from emorec.features.whisper import log_mel, weight_shapes
 from emorec.features.whisper_graph import write_graph
 from emorec.io.atomic import write_text
 
-GRAPH_VERSION = 1  # Raise it when `whisper_graph` changes, so that no older graph is used.
+GRAPH_VERSION = 1  # Raise it when `write_graph` changes, so that no older graph is used.
 GRAPH, CHECKSUM = "graph.onnx", "checksum"
 
 log = logging.getLogger(__name__)
@@ -52,9 +51,10 @@ def prepared(pretrained: Pretrained, depth: int, quantised: bool, checksum: str)
     """The graph's folder and its weights' checksum, whose file is written last and so marks it whole."""
     folder = pretrained.cache / f"{depth}-blocks-{'int8' if quantised else 'float32'}-v{GRAPH_VERSION}"
     if not (folder / CHECKSUM).is_file():
+        from filelock import FileLock
+
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # A second job waits, and then finds the work done.
+        with FileLock(folder / "lock"):  # A second job waits, and then finds the work done.
             if not (folder / CHECKSUM).is_file():
                 _build(pretrained, depth, quantised, checksum, folder)
     found = (folder / CHECKSUM).read_text()
