@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from emorec.evaluation.metrics import calibration_error
 
 from emorec.errors import EmorecError
 from emorec.models.adapting import train_adapter
 from emorec.models.logistic import log_softmax
+from emorec.models.metrics import calibration_error
 
 CLASSES = np.arange(4)
 CENTRES = np.random.default_rng(0).normal(0, 0.25, (4, 100))
@@ -85,3 +85,15 @@ def test_certain_scores_and_constant_vectors_give_finite_answers():
 def test_one_clip_of_a_class_is_refused():
     with pytest.raises(EmorecError, match="two clips or more of each"):
         train_adapter(*(x[1:] for x in draw(2, 2, 0)), CLASSES)
+
+
+def test_one_speakers_own_ways_do_not_displace_the_base():
+    """That speaker's classes are plain in the vectors, in directions that no one else shares."""
+    scores, vectors, labels, who = draw(8, 1, 0)
+    vectors += np.random.default_rng(1).normal(0, 1, (4, 100)).astype(np.float32)[labels] - CENTRES[labels]
+    adapter = train_adapter(scores, vectors, labels, who, CLASSES)
+    scores, vectors, labels, _ = draw(300, 50, 99)
+    assert (
+        np.mean(adapter.score(scores, vectors).argmax(axis=1) == labels)
+        > np.mean(scores.argmax(axis=1) == labels) - 0.05
+    )

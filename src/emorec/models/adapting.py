@@ -11,17 +11,19 @@ from emorec.models.logistic import balancing_weights, centred, log_softmax
 from emorec.models.ridge import LinearScorer, train_ridge
 from emorec.stored import stored
 
-# The constants were chosen by adapting a model of CREMA-D to EmoDB, and the reverse.
+# The constants were chosen by adapting a model of CREMA-D to EmoDB, and the reverse; MAPPING_CLIPS and
+# NATS_TO_SWITCH also on RAVDESS and nEMO.
 BASE_SPREAD = 0.25  # The deviation given to the base's scores, beside targets of 0 and 1.
 # The first of each is kept, unless the held-out clips favour another by more than NATS_TO_SWITCH.
 TRUSTS, PENALTIES = (1.0, 0.5, 0.0), (2.0, 0.5, 0.12)
-NATS_TO_SWITCH = 2.0
+NATS_TO_SWITCH = 5.0
 # An offset is half believed when it comes from so many speakers, or from so many clips.
 OFFSET_SPEAKERS, OFFSET_CLIPS = 0.7, 4.0
 SCALES = np.geomspace(0.25, 40, 60)  # From scores to logits.
 USUAL_SCALE, SCALE_DEVIATION = 6.0, 0.3  # A log-normal prior, since few clips cannot calibrate.
 FOLDS = 5
-MOST_NATS = 12.0
+MAPPING_CLIPS = 60  # The base's own meaning of each class is worth so many clips.
+MOST_NATS = 12.0  # Below the best class.
 LEAST_SPREAD = 0.1  # In nats. A base that says nothing is not amplified into noise.
 
 
@@ -56,7 +58,7 @@ def train_adapter(
         doubt = OFFSET_SPEAKERS / len(np.unique(speakers[rows])) + OFFSET_CLIPS / rows.sum()
         return LinearScorer(scorer.scaler, scorer.weights, scorer.offsets / (1 + doubt))
 
-    folds, fits = _folds(labels, speakers), {}
+    (folds, apart), fits = _folds(labels, speakers), {}
     for penalty in PENALTIES:
         # The regression is linear in its goals, so one fit serves every trust.
         held_out = np.empty((len(labels), 2 * len(sources)))
@@ -68,8 +70,10 @@ def train_adapter(
         for trust in TRUSTS:
             fits[trust, penalty] = _calibrated(learnt + trust * left_of_prior, labels)
     usual = (TRUSTS[0], PENALTIES[0])
-    trust, penalty = min(fits, key=lambda choice: fits[choice][0] + NATS_TO_SWITCH * (choice != usual))
-    scale = fits[trust, penalty][1]
+    # Folds that share a speaker flatter the regression, so they choose nothing.
+    choices = list(fits) if apart else [usual]
+    trust, penalty = min(choices, key=lambda choice: fits[choice][0] + NATS_TO_SWITCH * (choice != usual))
+    scale = fits[trust, penalty][1] if apart else USUAL_SCALE
     mapping, everyone = scale * trust * _mapping(base, labels, sources), np.ones(len(labels), bool)
     return Adapter(mapping, regress(everyone, scale * targets - base @ mapping, penalty))
 
@@ -80,7 +84,12 @@ def _mapping(base: np.ndarray, labels: np.ndarray, sources: np.ndarray) -> np.nd
     for label in np.flatnonzero(sources < 0):
         mapping[:, label] = np.exp(log_softmax(base[labels == label])).mean(axis=0)
     mapping -= mapping.mean(axis=1, keepdims=True)
-    return mapping * BASE_SPREAD / max((base @ mapping).std(), LEAST_SPREAD)
+    mapping *= BASE_SPREAD / max((base @ mapping).std(), LEAST_SPREAD)
+    # A small ridge on the scores themselves learns, say, that what the base calls disgust is anger here.
+    costs = balancing_weights(labels)
+    x, missed = base - costs @ base / len(base), np.eye(len(sources))[labels] - base @ mapping
+    products = (x.T * costs) @ x + MAPPING_CLIPS * max(x.var(), LEAST_SPREAD**2) * np.eye(x.shape[1])
+    return mapping + np.linalg.solve(products, (x.T * costs) @ missed)
 
 
 def _bounded(scores: np.ndarray) -> np.ndarray:
@@ -89,13 +98,13 @@ def _bounded(scores: np.ndarray) -> np.ndarray:
     return centred(np.maximum(scores, scores.max(axis=1, keepdims=True) - MOST_NATS))
 
 
-def _folds(labels: np.ndarray, speakers: np.ndarray) -> np.ndarray:
-    """A fold per clip. Speakers stay whole, unless some class would then lie in one fold."""
+def _folds(labels: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, bool]:
+    """A fold per clip, and whether speakers are kept apart: they are, unless some class would then lie in one fold."""
     folds = np.unique(speakers, return_inverse=True)[1] % FOLDS
     if all(len(np.unique(folds[labels == label])) > 1 for label in np.unique(labels)):
-        return folds
+        return folds, True
     folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
-    return folds
+    return folds, False
 
 
 def _calibrated(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
