@@ -99,7 +99,7 @@ def _bounded(scores: np.ndarray) -> np.ndarray:
 
 
 def _folds(labels: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, bool]:
-    """A fold per clip, and whether speakers are kept apart: they are, unless some class would then lie in one fold."""
+    """A fold per clip, and whether speakers stay whole. They do, unless a class would lie in one fold."""
     folds = np.unique(speakers, return_inverse=True)[1] % FOLDS
     if all(len(np.unique(folds[labels == label])) > 1 for label in np.unique(labels)):
         return folds, True
