@@ -2,10 +2,12 @@ import numpy as np
 
 from emorec.systems.base import TrainingClips
 from emorec.systems.corpus_ridge import CorpusRidge
+from emorec.systems.targets import Classes
 
 
 def fitted(vectors, labels, corpora):
-    return CorpusRidge().fit(TrainingClips(vectors.__getitem__, labels, 0, corpora), [])
+    target = Classes(tuple(map(str, np.unique(labels))))
+    return CorpusRidge().fit(TrainingClips(vectors.__getitem__, target, labels, 0, corpora), [])
 
 
 def test_a_small_corpus_counts_as_much_as_a_large_one():

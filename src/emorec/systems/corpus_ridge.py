@@ -28,6 +28,4 @@ class CorpusRidge(Model):
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> FittedRidge:
         costs = balancing_weights(clips.corpora * clips.classes + clips.labels)
         costs /= np.bincount(clips.labels, costs)[clips.labels] * clips.classes  # A corpus may lack a class.
-        return FittedRidge(
-            train_ridge(clips.inputs(), np.eye(clips.classes)[clips.labels], costs, self.penalty)
-        )
+        return FittedRidge(train_ridge(clips.inputs(), clips.values, costs, self.penalty))
