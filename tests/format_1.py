@@ -45,9 +45,9 @@ def write_encoder():
     config |= {"encoder_attention_heads": 2, "num_mel_bins": bands, "max_source_positions": 1500}
     rng, folder = np.random.RandomState(0), Path(ENCODER)
     folder.mkdir()
-    (folder / encoder.CONFIG).write_text(json.dumps(config))
+    (folder / "config.json").write_text(json.dumps(config))
     weights = {f"encoder.{k}": rng.uniform(-0.4, 0.4, shape).astype("f4") for k, shape in shapes.items()}
-    save_file(weights, folder / encoder.WEIGHTS)
+    save_file(weights, folder / "model.safetensors")
 
 
 def probes():

@@ -14,7 +14,7 @@ from peers.extract import extractor
 
 COLUMNS = ["set", "kHz", "clips", "Python", "step", "command", "recipe", "fastest peer", "its time"]
 CORPUS_CLIPS = 60
-NOT_TIMED_HERE = ("slurm", "encoder", "mfcc_kaldi")
+NOT_TIMED_HERE = ("slurm", "encoder", "general", "mfcc_kaldi")
 
 
 def rows(scratch: Path) -> Iterator[list[str]]:

@@ -17,10 +17,12 @@ WAV2VEC = {"hidden_size": 48, "num_hidden_layers": 4, "intermediate_size": 8, "c
 
 
 @pytest.fixture(params=["whisper", *encoder.WAV2VEC_TYPES])
-def folder(request, tmp_path):
+def folder(request, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     transformers = pytest.importorskip("transformers", reason="needs the neural extra")
     sizes = WHISPER if request.param == "whisper" else WAV2VEC
     config = transformers.AutoConfig.for_model(request.param, **sizes)
+    transformers.set_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
     return tmp_path
 
@@ -29,11 +31,13 @@ def folder(request, tmp_path):
 def test_a_missing_or_misshapen_weight_is_named(folder, fault):
     from safetensors.torch import load_file, save_file
 
-    weights = {key: value.clone() for key, value in load_file(folder / encoder.WEIGHTS).items()}
+    weights = {key: value.clone() for key, value in load_file(folder / "model.safetensors").items()}
     (key,) = [key for key in weights if re.fullmatch(r"encoder\.layers\.1\..*\.v_proj\.bias", key)]
     whole = weights.pop(key)
     save_file(
-        weights | ({} if fault == "missing" else {key: whole[:1]}), folder / encoder.WEIGHTS, {"format": "pt"}
+        weights | ({} if fault == "missing" else {key: whole[:1]}),
+        folder / "model.safetensors",
+        {"format": "pt"},
     )
     with pytest.raises(
         EmorecError, match=rf"safetensors: weights are {fault}.*layers\.1\.\w+\.v_proj\.bias$"

@@ -39,7 +39,9 @@ def track(speech, name):
     return orders[[None, "delta_", "delta2_"].index(order)]
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in CONFS if path.stem != "encoder"))
+@pytest.mark.parametrize(
+    "name", sorted(path.stem for path in CONFS if path.stem not in ("encoder", "general"))
+)
 def test_each_shipped_set_has_one_name_for_each_column(name):
     extractor = emorec.FeatureExtractor(name, 16000)
     names = extractor.get_feature_names_out()

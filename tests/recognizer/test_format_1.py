@@ -6,7 +6,6 @@ import pytest
 
 import emorec
 import format_1
-from emorec.features import encoder
 
 ANSWERS = dict(np.load(format_1.FOLDER / "answers.npz"))
 CLIPS = format_1.probes()
@@ -16,9 +15,7 @@ KINDS = [pytest.param(name, marks=[pytest.mark.full] * (name == "encoder")) for 
 @pytest.fixture(params=KINDS)
 def kind(request, tmp_path, monkeypatch):
     if request.param == "encoder":
-        pytest.importorskip("transformers", reason="needs the neural extra")
         monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(encoder, "_has_bfloat16", lambda device: False)
         format_1.write_encoder()
     return request.param
 
