@@ -72,7 +72,7 @@ def make_folds(
 ) -> None:
     """Stage 2: `exp`/folds.h5, the same as folds.csv, and each fold's lists."""
     claim(exp)
-    dataset, output = _dataset(feats), exp / "folds.h5"
+    dataset, output = read_dataset(feats), exp / "folds.h5"
     if evaluate:
         previous.check_same_corpus(exp, dataset)
     protocol = Path(dataset.origin[0], "protocol")
@@ -122,7 +122,7 @@ def make_folds(
 
 
 def read_plan(experiment: Experiment, feats: Path, exp: Path) -> Plan:
-    dataset, path = _dataset(feats), exp / "folds.h5"
+    dataset, path = read_dataset(feats), exp / "folds.h5"
     if not path.exists() or stamps.read_stamp(path).get("clips") not in (
         None,
         stamps.digest(feats / "clips.h5"),
@@ -181,7 +181,7 @@ def make_report(plan: Plan, command: Sequence[object]) -> Results:
     return results
 
 
-def _dataset(feats: Path) -> Dataset:
+def read_dataset(feats: Path) -> Dataset:
     import_all()
     dataset = hdf5.load(path) if (path := feats / "clips.h5").exists() else None
     if dataset is None or _tables(Path(dataset.origin[0])) != dataset.origin[1]:
