@@ -1,17 +1,20 @@
-"""Runs the recipes on EmoDB and RAVDESS, and prints the tables of docs/accuracy.md and each RESULTS.md.
+"""Runs the recipes on real corpora, and prints the tables of accuracy in docs/ and each RESULTS.md.
 
-EMOREC_CORPORA is a folder that holds emodb/ and ravdess/. A rerun in one WORK redoes only what has changed.
+EMOREC_CORPORA is a folder that holds emodb/, ravdess/, cremad/ and nemo/.
+A rerun in one WORK redoes only what has changed.
 """
 
 import argparse
 from pathlib import Path
 
 from pages import publish
-from results import defaults, overlap, papers, sounds
+from results import defaults, general, overlap, papers, sounds
 from results.runs import Runs
 
 TABLES = {
-    table.__name__: table for table in (*papers.TABLES, *defaults.TABLES, *sounds.TABLES, *overlap.TABLES)
+    table.__name__: table
+    for module in (papers, defaults, general, sounds, overlap)
+    for table in module.TABLES
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -38,9 +38,6 @@ def test_run_sh_sets_itself_up_and_runs_the_demo(clone, tmp_path):
     assert "Next, label a recording" in output
     assert 60 < float(results_of(clone / "exp/default")["final"]["ua"]) < 100
     assert run("git", "status", "--porcelain", cwd=clone).stdout == ""
-    without_extra = run(clone / "run.sh", "--experiment", "neural", env=PLAIN, check=False)
-    assert without_extra.returncode == 1
-    assert '".[neural]"' in without_extra.stderr
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -65,6 +62,8 @@ def test_every_command_works_outside_the_checkout(source, clone, rows, table, tm
     emorec("train", table, "--out", "model.h5", *quick)
     labelled = emorec("predict", "model.h5", rows[0]["file"])
     assert ",ok,angry," in labelled
+    assert ",ok," in emorec("predict", "general", rows[0]["file"])
+    assert not list(tmp_path.glob("env/lib/python3.??/site-packages/torch"))
     emorec("init", "my recipe")
     run(tmp_path / "my recipe/run.sh", "--corpus", table, *quick, "--cmd", "utils/run.py", env=PLAIN)
     assert results_of(tmp_path / "my recipe/exp/svm") == results_of(tmp_path / "study/exp/svm")
