@@ -53,7 +53,12 @@ def cross_corpus(runs: Runs) -> Table:
     data = {corpus: runs.recipe(corpus, "svm").data_dir for corpus in CORPORA}
     yield "Trained on", "Tested on", *(cell for name in EXPERIMENTS for cell in (f"`{name}`", "ECE"))
     for train, test in (("emodb", "ravdess"), ("ravdess", "emodb")):
-        options = {"test": data[test], "label_map": SHARED_CLASSES, "nj": runs.jobs}
+        options = {
+            "test": data[test],
+            "label_map": SHARED_CLASSES,
+            "nj": runs.jobs,
+            "distinct_speakers": True,
+        }
         work = runs.work / f"{train}-to-{test}"
         outcomes = (emorec.evaluate(data[train], work, experiment=name, **options) for name in EXPERIMENTS)
         cells = (cell for results in outcomes for cell in (with_interval(results, FINAL), _ece(results)))

@@ -1,4 +1,4 @@
-"""Experiments on the two real corpora, run by their own recipes."""
+"""Experiments on the real corpora, run by their own recipes."""
 
 import os
 import shutil
@@ -31,7 +31,14 @@ class Runs:
     jobs: int
     write: bool
 
-    def recipe(self, corpus: str, experiment: str, data: str = "", speaker_norm: bool = False) -> Outcome:
+    def recipe(
+        self,
+        corpus: str,
+        experiment: str,
+        data: str = "",
+        speaker_norm: bool = False,
+        flags: Sequence[str] = (),
+    ) -> Outcome:
         folder, work = ROOT / "egs" / corpus, self.work / corpus
         options = {
             "corpus": Path(os.environ["EMOREC_CORPORA"], corpus),
@@ -41,7 +48,7 @@ class Runs:
             "nj": self.jobs,
             "speaker-norm": str(speaker_norm).lower(),
         }
-        command = [folder / "run.sh", *(f"--{name}={value}" for name, value in options.items())]
+        command = [folder / "run.sh", *(f"--{name}={value}" for name, value in options.items()), *flags]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)

@@ -18,6 +18,8 @@ def corpus_and_data(description: str | None) -> tuple[Path, Path]:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("corpus", type=Path, help="the corpus, or a folder above it")
     parser.add_argument("data", type=Path, help="where the data directories go")
+    parser.add_argument("--target", help="for later steps: a data directory holds every kind of label")
+    parser.add_argument("--allow-pipes", action="store_true", help="for later steps")
     arguments = parser.parse_args()
     if not arguments.corpus.is_dir():
         raise EmorecError(f"{arguments.corpus}: not a folder. Give the folder of the unpacked corpus.")
