@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Makes the ready model of an experiment's final.h5: it knows both corpora whole, and favours neutral less."""
+"""Makes the ready model of a final.h5: it knows both corpora whole, and favours neutral less."""
 
 import argparse
 from dataclasses import replace
