@@ -73,7 +73,7 @@ def run(*command, check=True, env=ENVIRONMENT, **options):
     return done
 
 
-def write_every_system(path):
+def write_every_system(path, without=()):
     """An experiment with each model that the library has, and each way to wrap or join them."""
     catalogue = models()
     features = {"frames": "mfcc", "vector": "turn_level"}
@@ -81,7 +81,7 @@ def write_every_system(path):
         f'{name} = {{ features = "{features[model.takes]}", model = "{name}"'
         + (", components = 4, passes = 2 }" if hasattr(model, "passes") else " }")
         for name, model in catalogue.items()
-        if model.takes in features
+        if model.takes in features and name not in without
     ]
     lines += [
         'warped = { features = "rasta", model = "ml", components = 2, passes = 2, vtln = [0.96, 1.04] }',

@@ -460,3 +460,11 @@ def test_arrays_may_be_lists_and_have_channels_first_or_last():
 def test_bad_arrays_are_refused(samples, rate):
     with pytest.raises(AudioError):
         checked_samples(samples, rate)
+
+
+def test_a_corpus_may_hold_telephone_audio_without_a_header(tmp_path):
+    samples = 0.5 * np.sin(np.arange(8000) / 5)
+    soundfile.write(tmp_path / "call.ULAW", samples, 8000, "ULAW", format="RAW")
+    decoded, rate = read_audio(Source(str(tmp_path / "call.ULAW"), 0.25, 0.5))
+    assert rate == 8000
+    np.testing.assert_allclose(decoded.ravel(), samples[2000:4000], atol=0.02)

@@ -104,9 +104,10 @@ def test_every_model_learns_a_number_and_none_sees_a_test_clips(table, tmp_path)
             tmp_path / name,
             lambda c: replace(change(c), split="test") if c.speaker == "v3" else replace(c, split="train"),
         )
-        return emorec.evaluate(
-            data, target="arousal", experiment=write_every_system(tmp_path / "all.toml"), nj=1
-        )
+        experiment = write_every_system(
+            tmp_path / "all.toml", without=("adapted", "unadapted")
+        )  # See --from.
+        return emorec.evaluate(data, target="arousal", experiment=experiment, nj=1)
 
     results = run("right", lambda clip: clip)
     other = run("wrong", lambda clip: replace(clip, values=(("arousal", -clip.values[0][1]), clip.values[1])))

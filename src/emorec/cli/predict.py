@@ -6,7 +6,7 @@ from typing import Any
 
 from emorec.cli.evaluate import MODULE_HELP
 
-MODEL_HELP = "from `emorec train`, or an experiment's final.h5"
+MODEL_HELP = "general, a file from `emorec train`, or an experiment's final.h5"
 
 
 def add_commands(commands: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from emorec.errors import EmorecError
 from emorec.io.corpus.label_words import emotion_of_word
 from emorec.io.corpus.utterance import unescape
 from emorec.models.adapting import Adapter, train_adapter
@@ -63,6 +64,8 @@ class Adapted(Unadapted):
     learns_from_few = True
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> Classifier:
+        if clips.target.numbers:
+            raise EmorecError("the model `adapted` learns classes. For numbers, --from fuses with a ridge.")
         # A lone clip counts twice, so that its class is still there when one is held out.
         rows = np.repeat(np.arange(len(clips.labels)), 1 + (np.bincount(clips.labels)[clips.labels] == 1))
         scores, vectors = np.split(clips.inputs()[rows], [len(self.knows)], axis=1)

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from emorec.errors import AudioError, EmorecError
-from emorec.io.audio.decoders import Decoder, check_finite, open_decoder
+from emorec.io.audio.decoders import HEADERLESS, Decoder, check_finite, open_decoder
 from emorec.io.audio.in_archive import latest_member
 from emorec.stored import stored
 
@@ -79,7 +79,8 @@ class AudioStream:
                     "a folder, not a file" if stat.S_ISDIR(status.st_mode) else "not a regular file"
                 )
             self._file = io.FileIO(descriptor)  # It has no name, so no decoder goes by the extension.
-            self._decoder = open_decoder(self._file, status.st_size, source.pipe)
+            bare = None if source.pipe else HEADERLESS.get(Path(source.location).suffix.lower())
+            self._decoder = open_decoder(self._file, status.st_size, source.pipe, bare)
             self.rate, self.channels = self._decoder.rate, self._decoder.channels
             _check_layout(self._decoder.frames, self.rate, self.channels)
         except (AudioError, OSError) as error:
