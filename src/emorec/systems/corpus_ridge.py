@@ -18,6 +18,7 @@ class CorpusRidge(Model):
 
     name = "corpus_ridge"
     takes = "vector"
+    regresses = True
 
     # Against the mean cost of a clip, not the sum: more clips of these corpora say no more about another.
     penalty: float = 0.0015
