@@ -19,11 +19,12 @@ help_message="Usage: run.sh [options]
   --cmd RUNNER        how to run them (default: see cmd.sh)
   --shards N          run each EM pass as N jobs (default: only for large corpora)
   --target NAMES, --label-map TABLE, --audio-dir DIR, --pattern PATTERN, --column 'ROLE=NAME;...',
-  --skip-bad, --speaker-norm, --drop-duplicates, --allow-shared-speakers, --allow-pipes
+  --skip-bad, --speaker-norm, --drop-duplicates, --allow-shared-speakers, --allow-pipes,
+  --folds corpus, --learning-curve, --embed-audio
                       as in \`emorec evaluate --help\`
   --partial-corpus    accept a corpus whose counts differ from the published ones"
 recipe=$root corpus='' experiment=default data='' work='' stage=0 stop_stage=8 nj=0 cmd='' shards=0
-target='' label_map='' audio_dir='' pattern='' column='' skip_bad=false
+target='' label_map='' audio_dir='' pattern='' column='' skip_bad=false folds='' learning_curve=false embed_audio=false
 speaker_norm=false drop_duplicates=false allow_shared_speakers=false allow_pipes=false partial_corpus=false
 # shellcheck source=utils/parse_options.sh
 . "$root/utils/parse_options.sh"
@@ -51,7 +52,7 @@ paths=$(python "$root/utils/open_work.py" 9 "$work" "$experiment" "$recipe/conf"
 { read -r conf; read -r data; read -r feats; read -r exp; } <<<"$paths"
 
 jobs=("--nj=$nj" "--cmd=${cmd:-$train_cmd}" "--shards=$shards" "--submit-from=$work")
-systems=("--conf=$recipe/conf") reading=() validating=() folding=()
+systems=("--conf=$recipe/conf") reading=() validating=() folding=() reporting=()
 ! $speaker_norm || systems+=(--speaker-norm)
 ! $allow_pipes || reading+=(--allow-pipes) validating+=(--allow-pipes)
 ! $skip_bad || reading+=(--skip-bad)
@@ -63,6 +64,9 @@ IFS=';' read -r -a columns <<<"$column"
 reading+=("${columns[@]/#/--column=}")
 ! $drop_duplicates || validating+=(--drop-duplicates) folding+=(--drop-duplicates)
 ! $allow_shared_speakers || folding+=(--allow-shared-speakers)
+[ -z "$folds" ] || folding+=("--folds=$folds")
+! $learning_curve || reporting+=(--learning-curve "${jobs[@]}")
+! $embed_audio || reporting+=(--embed-audio)
 
 wanted() { [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] && echo "== Stage $1: $2"; }
 run() {
@@ -123,7 +127,7 @@ fi
 
 if wanted 8 "report"; then
   # $exp/{results.csv,predictions.csv,report.html,final.h5}
-  run steps/make_report.py "${systems[@]}" "$conf" "$feats" "$exp"
+  run steps/make_report.py "${reporting[@]}" "${systems[@]}" "$conf" "$feats" "$exp"
   [ "$corpus" != "$work/downloads/demo/corpus.csv" ] ||
     echo "Those figures are for synthetic speech. Try your own clips: $recipe/run.sh --corpus clips.csv --work my_study"
 fi

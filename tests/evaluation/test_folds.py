@@ -23,7 +23,9 @@ def folds_of(
     ]
     inspected = [Inspected(digest, 16000, 1, 1) for digest in digests or map(str, range(len(speakers)))]
     with mock.patch.object(Dataset, "prints", lambda data: [np.zeros(0, np.uint32)] * len(data.utterances)):
-        return make_folds(Dataset.of(utterances, inspected, [], drop), True, within, shared, drop)
+        return make_folds(
+            Dataset.of(utterances, inspected, [], drop), True, "within_speaker" * within, shared, drop
+        )
 
 
 @given(st.integers(0, 999), st.integers(2, 30))

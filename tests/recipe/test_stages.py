@@ -70,7 +70,9 @@ def test_the_outputs_have_the_stated_columns(clean):
     results, predictions = results_of(folder), read_rows(folder / "predictions.csv")
     assert list(results) == ["gmm_ubm", "isv", "mmi", "fused", "final"]
     assert ",".join(results["final"]) == "system,protocol,ua,wa,ua_low,ua_high,cllr,n"
-    assert ",".join(predictions[0]) == "utt,file,speaker,truth,emotion,p_angry,p_neutral,p_sad"
+    assert (
+        ",".join(predictions[0]) == "utt,file,speaker,truth,emotion,p_angry,p_neutral,p_sad,start,end,channel"
+    )
     correct = np.mean([row["truth"] == row["emotion"] for row in predictions])
     assert float(results["final"]["wa"]) == pytest.approx(100 * correct, abs=0.01)
     np.testing.assert_allclose(probabilities(predictions).sum(axis=1), 1, atol=1e-5)

@@ -40,6 +40,7 @@ def evaluate_model(
     speaker_norm: bool = False,
     drop_duplicates: bool = False,
     allow_shared_speakers: bool = False,
+    embed_audio: bool = False,
     **options: Any,
 ) -> Results:
     """Scores a trained model on labelled clips: those marked `test`, if the corpus has a split."""
@@ -74,7 +75,7 @@ def evaluate_model(
             results, rated=rated, notes=[*results.notes, *skipping_note(found.skipped)]
         )
         if folder:
-            write_report(results, folder / "report.html")
+            write_report(results, folder / "report.html", embed_audio)
             write_tables(results, folder)
             previous.discard(folder)
         return results

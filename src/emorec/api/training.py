@@ -20,6 +20,7 @@ from emorec.errors import EmorecError
 from emorec.evaluation.results import Results
 from emorec.io.reading import FLAGS, Reading
 from emorec.recipe import previous, stages, workdir
+from emorec.recipe.learning import train_on_subsets
 from emorec.recipe.outcome import exported
 from emorec.recipe.plan import Plan
 from emorec.recipe.settings import Settings
@@ -32,10 +33,20 @@ Corpora = AnyPath | Sequence[AnyPath] | Any  # Or a pandas DataFrame, or several
 def evaluate(corpus: Corpora, work: AnyPath | None = None, *, test: Corpora = (), **options: Any) -> Results:
     """Runs an experiment by folds, or against `test` corpora. Its files go to `work`/exp/<experiment>."""
     reading, settings = reading_from(options), Settings(**options)
+    if settings.folds and listed_corpora(test):
+        raise EmorecError("--folds corpus tests each corpus in turn, so --test does not apply")
     with _trained(corpus, test, work, reading, settings, evaluate=True) as (plan, conf):
         flags = [f"--conf={folder}" for folder in settings.conf_folders]
-        flags += ["--speaker-norm"] * settings.speaker_norm
-        return stages.make_report(plan, ["make_report", *flags, conf, plan.feats, plan.exp])
+        flags += [
+            f"--{name}"
+            for name in ("speaker-norm", "learning-curve", "embed-audio")
+            if getattr(settings, name.replace("-", "_"))
+        ]
+        subsets = (
+            train_on_subsets(plan, settings.jobs(plan.exp.parents[1])) if settings.learning_curve else ()
+        )
+        command = ["make_report", *flags, conf, plan.feats, plan.exp]
+        return stages.make_report(plan, command, settings.embed_audio, subsets)
 
 
 def train(corpus: Corpora, work: AnyPath | None = None, **options: Any) -> Recognizer:
@@ -69,13 +80,21 @@ def _trained(
             raise EmorecError(
                 "the final system takes scores or features from a file, so it cannot label new clips"
             )
-        prepare_data_dir(data, listed_corpora(corpus), listed_corpora(test), reading, evaluate=evaluate)
+        prepare_data_dir(
+            data,
+            listed_corpora(corpus),
+            listed_corpora(test),
+            reading,
+            evaluate=evaluate and not settings.folds,
+        )
         jobs, prepared = (
             settings.jobs(folder),
             Reading(targets=reading.targets, allow_pipes=reading.allow_pipes),
         )
         stages.validate_data(data, feats, jobs, settings.drop_duplicates, prepared)
-        stages.make_folds(feats, exp, evaluate, settings.allow_shared_speakers, settings.drop_duplicates)
+        stages.make_folds(
+            feats, exp, evaluate, settings.allow_shared_speakers, settings.drop_duplicates, settings.folds
+        )
         plan = stages.read_plan(experiment, feats, exp)
         if base and evaluate:
             refuse_heard(base, plan, not (settings.allow_shared_speakers or reading.distinct_speakers))

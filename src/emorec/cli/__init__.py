@@ -4,7 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from emorec.cli import evaluate, init, predict, serve
+from emorec.cli import compare, evaluate, init, predict, serve
 from emorec.io.console import friendly_errors
 from emorec.version import VERSION
 
@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="emorec", description="Recognise emotion in speech.")
     parser.add_argument("--version", action="version", version=f"emorec {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (evaluate, predict, serve, init):
+    for module in (evaluate, predict, compare, serve, init):
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
     with friendly_errors():

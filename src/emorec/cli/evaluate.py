@@ -17,7 +17,7 @@ CORPUS_HELP = (
     "or split; a folder per class; or a Kaldi data directory with utt2emo. Several are joined"
 )
 MODULE_HELP = "the .py file or module that defines a saved model's own features or classifier"
-FOR_SAVED_MODELS = ("speaker_norm", "drop_duplicates", "allow_shared_speakers")
+FOR_SAVED_MODELS = ("speaker_norm", "drop_duplicates", "allow_shared_speakers", "embed_audio")
 
 
 def add_commands(commands: Any) -> None:
@@ -49,7 +49,9 @@ def add_commands(commands: Any) -> None:
         parser, "keep features and fits here, for a rerun or from `evaluate` (default: a temporary folder)"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the model file to write")
-    Settings.add_to(parser, without=("data", "allow_shared_speakers"))
+    Settings.add_to(
+        parser, without=("data", "allow_shared_speakers", "folds", "learning_curve", "embed_audio")
+    )
     parser.set_defaults(run=train)
 
 
@@ -70,9 +72,14 @@ def evaluate(arguments: argparse.Namespace) -> None:
     show_messages()
     options, corpus, work = Settings.given_in(arguments), arguments.corpus, arguments.work
     if arguments.model:
-        if arguments.test or options["from_model"] or options["experiment"] != Settings.experiment:
+        trains = any(
+            options[name] != getattr(Settings, name)
+            for name in ("from_model", "experiment", "folds", "learning_curve")
+        )
+        if arguments.test or trains:
             raise EmorecError(
-                "--model scores a saved model on CORPUS, so --test, --from and --experiment do not apply"
+                "--model scores a saved model on CORPUS, so --test, --from, --experiment, --folds and "
+                "--learning-curve do not apply"
             )
         options = {name: options[name] for name in FOR_SAVED_MODELS} | {"classes": arguments.classes}
         model = emorec.load(arguments.model, arguments.module)

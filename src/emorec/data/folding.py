@@ -21,14 +21,12 @@ from emorec.features.band import choose_band
 
 
 def make_folds(
-    data: Dataset, evaluate: bool, within_speaker: bool, allow_shared_speakers: bool, drop_duplicates: bool
+    data: Dataset, evaluate: bool, by: str, allow_shared_speakers: bool, drop_duplicates: bool
 ) -> Folds:
     """Refuses folds that would let a model meet its test audio or, unless allowed, its test speakers."""
     overlaps = Overlaps.of([u.source for u in data.utterances], data.audio, data.prints())
     everyone = np.arange(len(data.utterances))
-    protocol, sides = (
-        partitions(data.utterances, overlaps.groups(everyone), within_speaker) if evaluate else ("", [])
-    )
+    protocol, sides = partitions(data.utterances, overlaps.groups(everyone), by) if evaluate else ("", [])
     leaks = [train & overlaps.touching(test) for _, train, test in sides]
     leaking = np.flatnonzero(np.any(leaks, axis=0))
     if len(leaking) and not drop_duplicates:
@@ -42,7 +40,7 @@ def make_folds(
         _fold(data, overlaps, side) for side in [*sides, (ALL_DATA, everyone >= 0, everyone < 0)]
     )
 
-    if not within_speaker and (shared := on_both_sides(tested, data.speaker_names)):
+    if by != "within_speaker" and (shared := on_both_sides(tested, data.speaker_names)):
         if not allow_shared_speakers:
             raise EmorecError(
                 f"the folds have these speakers on both sides: {', '.join(shared[:ITEMS_SHOWN])}. "

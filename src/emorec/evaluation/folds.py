@@ -59,11 +59,19 @@ class Folds:
         return self.tested[0] if self.protocol.startswith(FIXED_TEST_SET) else self.all_data
 
 
-def partitions(
-    utterances: Sequence[Utterance], audio: np.ndarray, within_speaker: bool
-) -> tuple[str, list[Partition]]:
-    """The protocol in words, and the two sides of each fold. `audio` is equal for clips that share any."""
-    speakers = np.array([u.speaker or "" for u in utterances])
+def partitions(utterances: Sequence[Utterance], audio: np.ndarray, by: str) -> tuple[str, list[Partition]]:
+    """The protocol in words, and the two sides of each fold. `audio` is equal for clips that share any.
+
+    `by` is `corpus`, `within_speaker`, or empty for what the clips themselves call for.
+    """
+    if by == "corpus":
+        corpora = np.array([u.corpus or "" for u in utterances])
+        if not 2 <= len(set(corpora)) <= MAX_FOLDS or "" in corpora:
+            raise EmorecError(
+                f"--folds corpus needs 2 to {MAX_FOLDS} corpora: give several, or a corpus column"
+            )
+        return "leave one corpus out", [(str(c), corpora != c, corpora == c) for c in np.unique(corpora)]
+    speakers, within_speaker = np.array([u.speaker or "" for u in utterances]), by == "within_speaker"
     names = np.unique(speakers)
     if within_speaker or not any(u.split or u.fold for u in utterances):
         check_all_known(utterances)

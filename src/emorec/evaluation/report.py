@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from emorec.evaluation.listening import embedded, linked
 from emorec.evaluation.results import FINAL, Results
+from emorec.evaluation.verdict import verdict
 from emorec.io.atomic import write_text
 from emorec.models import metrics
 from emorec.systems.targets import Numbers, Target
@@ -21,7 +23,7 @@ POINTS_SHOWN = 2000
 LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "soundfile", "soxr")
 
 
-def write_report(results: Results, path: Path, command: str | None = None) -> None:
+def write_report(results: Results, path: Path, embed_audio: bool = False) -> None:
     import jinja2
 
     environment = jinja2.Environment(
@@ -36,7 +38,9 @@ def write_report(results: Results, path: Path, command: str | None = None) -> No
     page = environment.get_template(template).render(
         results=results,
         final=results.rows[FINAL],
-        command=command or shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
+        verdict=verdict(results),
+        audio=embedded if embed_audio else functools.partial(linked, page=path),
+        command=shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
         versions=versions,
         **details,
     )

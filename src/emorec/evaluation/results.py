@@ -4,12 +4,13 @@ import functools
 import io
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from emorec.evaluation.groups import Group, measure_groups
 from emorec.evaluation.shortcuts import Shortcut
 from emorec.io.atomic import write_text
 from emorec.io.corpus import Utterance
@@ -19,6 +20,7 @@ from emorec.systems.targets import Target
 
 FINAL = "final"
 NOTE_LINES = 22
+PLACE = ("start", "end", "channel")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,24 @@ class Scored:
     posteriors: np.ndarray
     calibrated: bool = True
     facts: dict[str, list[float]] = field(default_factory=dict)  # A value for each fold.
+
+
+class Relevant(NamedTuple):
+    """A feature's correlation with the final system's output for one name, and with its labels."""
+
+    name: str
+    feature: str
+    with_output: float
+    with_label: float
+
+
+class Subset(NamedTuple):
+    """The final system, trained on a part of each training side. Counts are medians over the folds."""
+
+    fewer: str  # speakers or clips.
+    speakers: float
+    clips: float
+    outputs: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -44,6 +64,8 @@ class Results:
     notes: Sequence[str] = ()
     rated: Sequence[Utterance] = ()  # The test clips, with those on which the raters tie.
     curve: Sequence[tuple[float, ...]] = ()  # Clips a class; mean, least and greatest UA.
+    relevant: Sequence[Relevant] = ()
+    subsets: Sequence[Subset] = ()
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -70,6 +92,22 @@ class Results:
         """What a reader must know to trust the figures."""
         telling = (str(shortcut) for shortcut in self.shortcuts if shortcut.is_telling)
         return [*telling, *self.notes, *self.target.remarks(self.rated, self.rows[FINAL])]
+
+    @functools.cached_property
+    def groups(self) -> list[Group]:
+        return list(
+            measure_groups(self.target, list(self.utterances), self.systems[-1].posteriors, self.labels)
+        )
+
+    @functools.cached_property
+    def learning_curve(self) -> list[tuple[Any, ...]]:
+        """For each subset: what is fewer, its counts, its measure, and the gain from using all."""
+        systems = [Scored(str(n), "", subset.outputs, False) for n, subset in enumerate(self.subsets)]
+        parts = replace(self, systems=[*systems, self.systems[-1]])
+        return [
+            (*subset[:3], parts.rows[s.name][self.target.lead], *parts.difference(FINAL, s.name))
+            for s, subset in zip(systems, self.subsets)
+        ]
 
     @functools.cached_property
     def _measured(self) -> dict[str, tuple[dict[str, Any], np.ndarray]]:
@@ -107,6 +145,16 @@ class Results:
         lines += [
             f"{name:<{width}}  {line}  {protocol}" for name, line, protocol in zip(names, measures, protocols)
         ]
+        lead = self.target.lead.upper()
+        lines += [
+            f"{lead} on {g.value}: {g.measure:g} ({g.low:g} to {g.high:g}), {g.clips} clips"
+            for g in self.groups
+            if g.column == "corpus"
+        ]
+        lines += [
+            f"with fewer {fewer} ({clips:.0f} clips of {speakers:.0f} speakers): {lead} {measure:g}"
+            for fewer, speakers, clips, measure, *_ in self.learning_curve
+        ]
         if self.curve:
             points = ", ".join(f"{ua:.1f} with {size}" for size, ua, _, _ in self.curve)
             lines.append(f"UA by labelled clips a class: {points}")
@@ -131,9 +179,10 @@ def write_tables(results: Results, folder: Path) -> None:
     target, final = results.target, results.systems[-1].posteriors
     write_csv(
         folder / "predictions.csv",
-        ["utt", "file", "speaker", *target.truth_cells(results.utterances[0]), *target.columns],
+        ["utt", "file", "speaker", *target.truth_cells(results.utterances[0]), *target.columns, *PLACE],
         (
             [u.id, u.source.location, u.speaker or "", *target.truth_cells(u).values(), *target.cells(p)]
+            + [getattr(u.source, name) for name in PLACE]
             for u, p in zip(results.utterances, final)
         ),
     )
@@ -151,8 +200,17 @@ def write_tables(results: Results, folder: Path) -> None:
         ["system", "baseline", f"{target.lead}_difference", "low", "high"],
         ([b, a, *results.difference(b, a)] for a, b in itertools.combinations(results.rows, 2)),
     )
-    if results.curve:
-        write_csv(folder / "curve.csv", ["clips_per_class", "ua", "ua_least", "ua_most"], results.curve)
+    optional: dict[str, tuple[str, Sequence[Sequence[Any]]]] = {
+        "curve": ("clips_per_class ua ua_least ua_most", results.curve),
+        "groups": (f"column value clips speakers {target.lead} low high", results.groups),
+        "relevance": ("name feature r_output r_label", results.relevant),
+        "learning_curve": (f"fewer speakers clips {target.lead} gain low high", results.learning_curve),
+    }
+    for name, (header, rows) in optional.items():
+        if rows:
+            write_csv(folder / f"{name}.csv", header.split(), rows)
+        else:
+            (folder / f"{name}.csv").unlink(missing_ok=True)
     write_csv(
         folder / "facts.csv",
         ["system", "fact", "least", "median", "most"],

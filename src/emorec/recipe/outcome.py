@@ -15,6 +15,7 @@ from emorec.models.novelty import Novelty, fit_novelty
 from emorec.recipe.curve import learning_curve
 from emorec.recipe.gauging import fit_gauge, flattened
 from emorec.recipe.plan import Plan
+from emorec.recipe.relevance import relevant_features
 from emorec.recognizer.model_file import ModelFile
 from emorec.systems.system import System, TrainedSystem
 from emorec.version import VERSION
@@ -22,8 +23,7 @@ from emorec.version import VERSION
 
 def pooled_results(plan: Plan) -> Results:
     dataset, experiment, folds = plan.dataset, plan.experiment, plan.folds
-    everything = np.sort(np.concatenate([fold.test for fold in folds.tested]))
-    tested = everything[[dataset.target.has_truth(dataset.utterances[i]) for i in everything]]
+    everything, tested = _test_clips(plan)
     # In an experiment without calibration, the final system's own row must compare with the others.
     systems = [_pooled(plan, s, s.name, tested, experiment.calibrate) for s in experiment.systems]
     systems.append(_pooled(plan, experiment.system(experiment.final), FINAL, tested, calibrate=True))
@@ -39,7 +39,20 @@ def pooled_results(plan: Plan) -> Results:
         notes,
         [dataset.utterances[i] for i in everything],
         learning_curve(plan, tested),
+        relevant_features(plan, tested, systems[-1].posteriors),
     )
+
+
+def final_outputs(plan: Plan) -> np.ndarray:
+    return _pooled(
+        plan, plan.experiment.system(plan.experiment.final), FINAL, _test_clips(plan)[1], True
+    ).posteriors
+
+
+def _test_clips(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """All of them, and those that have a truth."""
+    data, everything = plan.dataset, np.sort(np.concatenate([fold.test for fold in plan.folds.tested]))
+    return everything, everything[[data.target.has_truth(data.utterances[i]) for i in everything]]
 
 
 def _pooled(plan: Plan, system: System, row: str, tested: np.ndarray, calibrate: bool) -> Scored:

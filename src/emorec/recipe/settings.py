@@ -47,8 +47,15 @@ class Settings:
     allow_shared_speakers: bool = _option(
         False, "accept a fold or split column that has a speaker on both sides"
     )
+    folds: str | None = _option(None, "corpus: leave one corpus out at a time", choices=["corpus"])
+    learning_curve: bool = _option(False, "also train on fewer speakers, and on fewer clips of each")
+    embed_audio: bool = _option(
+        False, "put the audio of the worst errors into the report, and not links to it"
+    )
 
     def __post_init__(self) -> None:
+        if self.folds not in (None, "corpus"):
+            raise EmorecError(f"--folds takes `corpus`, and not {self.folds!r}")
         if self.nj < 0 or self.shards < 0:
             raise EmorecError("--nj and --shards cannot be negative")
         if not self.cmd.strip():

@@ -1,5 +1,6 @@
 """The stages, with paths in and a path out. run.sh's steps, the command and Python all call these."""
 
+import dataclasses
 import logging
 import shutil
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from emorec.errors import EmorecError
 from emorec.evaluation.folds import Folds
 from emorec.evaluation.plots import plot_sweep
 from emorec.evaluation.report import write_report
-from emorec.evaluation.results import Results, write_csv, write_tables
+from emorec.evaluation.results import Results, Subset, write_csv, write_tables
 from emorec.io import hdf5
 from emorec.io.atomic import claim, write_bytes, write_text
 from emorec.io.corpus import Reading, read_corpus
@@ -68,7 +69,12 @@ def validate_data(data: Path, feats: Path, jobs: Jobs, drop_duplicates: bool, re
 
 
 def make_folds(
-    feats: Path, exp: Path, evaluate: bool, allow_shared_speakers: bool, drop_duplicates: bool
+    feats: Path,
+    exp: Path,
+    evaluate: bool,
+    allow_shared_speakers: bool,
+    drop_duplicates: bool,
+    by: str | None = None,
 ) -> None:
     """Stage 2: `exp`/folds.h5, the same as folds.csv, and each fold's lists."""
     claim(exp)
@@ -76,8 +82,8 @@ def make_folds(
     if evaluate:
         previous.check_same_corpus(exp, dataset)
     protocol = Path(dataset.origin[0], "protocol")
-    within_speaker = protocol.is_file() and protocol.read_text().strip() == "within_speaker"
-    options = (evaluate, within_speaker, allow_shared_speakers, drop_duplicates)
+    by = by or (protocol.read_text().strip() if protocol.is_file() else "")
+    options = (evaluate, by, allow_shared_speakers, drop_duplicates)
     record = {
         "clips": stamps.digest(feats / "clips.h5"),
         "version": stamps.version(Path(folds_of.__code__.co_filename)),
@@ -87,7 +93,8 @@ def make_folds(
         if evaluate:
             previous.retire(exp)
         flags = zip(
-            ["--no-test", "--allow-shared-speakers", "--drop-duplicates"], [not evaluate, *options[2:]]
+            ["--no-test", "--folds=corpus", "--allow-shared-speakers", "--drop-duplicates"],
+            [not evaluate, by == "corpus", *options[2:]],
         )
         with logged(
             exp / "log/make_folds.log", ["make_folds", *(flag for flag, on in flags if on), feats, exp]
@@ -96,6 +103,13 @@ def make_folds(
         stamps.write_stamp(output, record)
 
     folds: Folds = hdf5.load(output)
+    write_lists(exp, folds, dataset)
+    if not evaluate:  # Otherwise they come with the results.
+        for note in (*folds.notes, *(shortcut for shortcut in folds.shortcuts if shortcut.is_telling)):
+            log.warning("note: %s", note)
+
+
+def write_lists(exp: Path, folds: Folds, dataset: Dataset) -> None:
     rows, wanted = [], set()
     lists.write_target(exp / "lists/target", dataset.target)
     for fold in (*folds.tested, folds.all_data):
@@ -112,13 +126,10 @@ def make_folds(
                 (fold.name, key, f"inner{part + 1}") for key, part in zip(dataset.ids(fold.train), fold.inner)
             ]
             rows += [(fold.name, key, "test") for key in dataset.ids(fold.test)]
-    if evaluate:
+    if folds.tested:
         write_csv(exp / "folds.csv", ["fold", "utt", "role"], rows)
         for folder in {path.parent for path in exp.glob("lists/*/**/train")} - wanted:
             shutil.rmtree(folder, ignore_errors=True)
-    else:  # Otherwise they come with the results.
-        for note in (*folds.notes, *(shortcut for shortcut in folds.shortcuts if shortcut.is_telling)):
-            log.warning("note: %s", note)
 
 
 def read_plan(experiment: Experiment, feats: Path, exp: Path) -> Plan:
@@ -160,7 +171,9 @@ def _retiring(plan: Plan) -> Callable[[], None]:
     return lambda: previous.retire(plan.exp) if plan.folds.tested else None
 
 
-def make_report(plan: Plan, command: Sequence[object]) -> Results:
+def make_report(
+    plan: Plan, command: Sequence[object], embed_audio: bool = False, subsets: Sequence[Subset] = ()
+) -> Results:
     """Stage 8: the tables, the report and final.h5. `command` is the step that does the same."""
     exp, used = plan.exp, {path for call in plan.calls.values() for path in call.inputs}
     if not plan.folds.tested:
@@ -168,14 +181,14 @@ def make_report(plan: Plan, command: Sequence[object]) -> Results:
     Maker(plan.calls.values()).require(path for path in plan.calls if path not in used)
     previous.retire(exp)
     with logged(exp / "log/make_report.log", command):
-        results = pooled_results(plan)
+        results = dataclasses.replace(pooled_results(plan), subsets=subsets)
         if plan.experiment.can_export:
             hdf5.save(exp / "final.h5", exported(plan, plan.folds.final))
         else:
             log.info("no final.h5: the final system takes scores or features from a file")
         for sweep in plan.experiment.sweeps:
             plot_sweep(results, sweep.option, sweep.systems, exp / f"sweep_{sweep.name}.png")
-        write_report(results, exp / "report.html")
+        write_report(results, exp / "report.html", embed_audio)
         write_tables(results, exp)
     previous.discard(exp)
     return results

@@ -25,7 +25,7 @@ MARKER = ".emorec-corpus"
 LINKS = ".emorec-links"
 FIELDS = {"utt2emo": "emotion", "utt2fold": "fold", "utt2split": "split", "utt2corpus": "corpus"}
 USED: tuple[str, ...] = ("utt2spk", *FIELDS, "wav.scp", "segments", "spk2gender")
-USED += ("utt2votes", "utt2gender", "utt2to_end", "utt2channel")
+USED += ("utt2votes", "utt2gender", "utt2to_end", "utt2channel", "utt2groups")
 # What Kaldi would take for a command, an offset or a range, or lose from a line of wav.scp.
 MISREAD_PATH = re.compile(r"[|\x00-\x1f]|(:\d+|\]|\s)$")
 
@@ -73,6 +73,7 @@ def read_kaldi_corpus(path: Path, reading: Reading, problems: Problems) -> list[
         to_end = float(end) == -1 or field("utt2to_end", key) == "true"
         whole = locations[recording]
         votes = _votes(tables.get("utt2votes", {}).get(key, "")) or ()
+        groups = (pair.partition(":") for pair in tables.get("utt2groups", {}).get(key, "").split())
         emotion = field("utt2emo", key) or majority(votes) * ("utt2emo" not in tables)
         utterances.append(
             Utterance(
@@ -88,6 +89,7 @@ def read_kaldi_corpus(path: Path, reading: Reading, problems: Problems) -> list[
                 corpus=field("utt2corpus", key),
                 votes=votes,
                 values=tuple((name, number(tables[f"utt2{name}"][key]) or 0.0) for name in reading.targets),
+                groups=tuple((unescape(name), unescape(value)) for name, _, value in groups if value),
             )
         )
     utterances = utterances if is_ours else without_placeholders(utterances)
@@ -183,6 +185,12 @@ def write_corpus(utterances: Iterable[Utterance], data_dir: Path) -> None:
     if any(clip.votes for clip in clips):
         tables["utt2votes"] = {
             clip.id: " ".join(f"{escape(name, '-')}:{share}".removesuffix(".0") for name, share in clip.votes)
+            or NO_VALUE
+            for clip in clips
+        }
+    if any(clip.groups for clip in clips):
+        tables["utt2groups"] = {
+            clip.id: " ".join(f"{escape(name)}:{escape(value, '-')}" for name, value in clip.groups)
             or NO_VALUE
             for clip in clips
         }

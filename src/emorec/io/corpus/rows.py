@@ -13,6 +13,7 @@ from typing import NamedTuple
 from emorec.io.audio import Source
 from emorec.io.corpus.channels import channel_count, is_channel, read_channels
 from emorec.io.corpus.columns import SYNONYMS
+from emorec.io.corpus.groups import other_columns
 from emorec.io.corpus.locating import locate
 from emorec.io.corpus.patterns import apply_pattern
 from emorec.io.corpus.raters import is_blank, numbers
@@ -41,6 +42,7 @@ class Entry(NamedTuple):
     clip: Utterance
     rater: str
     numbers: tuple[tuple[float, ...], ...]  # For each target.
+    row: Row
 
 
 def read_rows(table: Rows, reading: Reading, problems: Problems) -> list[Listed]:
@@ -68,6 +70,9 @@ def read_rows(table: Rows, reading: Reading, problems: Problems) -> list[Listed]
     # Labels that never differ are a consensus that was copied, and would pass for perfect agreement.
     if not reading.roles.get("votes") and all(len(clip.votes) < 2 for clip in found):
         found = [dataclasses.replace(clip, votes=()) if clip.votes else clip for clip in found]
+    used = {*table.voted, *(name for names in table.numbers.values() for name in names)}
+    others = other_columns([[entry.row for entry in entries] for entries in groups], used)
+    found = [dataclasses.replace(clip, groups=own) if own else clip for clip, own in zip(found, others)]
     found = without_placeholders(found)
     mentions = [Mention(0, clip.corpus or "", clip.speaker or "", apart=True) for clip in found]
     people = identify(set(mentions))
@@ -143,7 +148,7 @@ def _entries(table: Rows, reading: Reading, problems: Problems) -> list[Entry]:
             class_name(cells["corpus"]) or None,
             votes,
         )
-        entries.append(Entry(row.line, clip, row.get("rater", ""), rated))
+        entries.append(Entry(row.line, clip, row.get("rater", ""), rated, row))
     _check_speaker_spellings(rows, columns.get("corpus", ""), problems)
     return entries
 

@@ -1,5 +1,6 @@
 """The rows of a corpus, with each cell under its role, from a table, annotations or a folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Rows(NamedTuple):
     pattern: str | None = None
     are_files: bool = False  # A row for each file below `folder`.
     times: dict[str, str] | None = None  # The headers of the columns that the user named for times.
+    voted: Sequence[str] = ()  # The columns of `ballot`.
 
 
 def table_rows(path: Path, readings: Readings, reading: Reading, problems: Problems) -> Rows:
@@ -74,7 +76,7 @@ def table_rows(path: Path, readings: Readings, reading: Reading, problems: Probl
             row["emotion votes"] = row.pop("emotion")
     votes = ballot(path, names, rows, problems) if names and not numbers else None
     times = {role: given[role] for role in TIMES if role in given}
-    return Rows(rows, folder, numbers, votes, reading.pattern, times=times)
+    return Rows(rows, folder, numbers, votes, reading.pattern, times=times, voted=names)
 
 
 def _label_columns(role: str, given: dict[str, str], header: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A labelled clip, and how its names become Kaldi keys."""
 
+import dataclasses
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from emorec.io.audio import Source
 from emorec.stored import stored
 
 Votes = tuple[tuple[str, float], ...]
+Groups = tuple[tuple[str, str], ...]
 NO_SPEAKER = "clip@"  # Starts the id of a clip that has no speaker.
 GENDERS = {"m": "m", "male": "m", "man": "m", "f": "f", "female": "f", "woman": "f"}
 PLACEHOLDER = re.compile(
@@ -31,6 +33,7 @@ class Utterance:
     corpus: str | None = None  # From a `corpus` column, or the name of its table among several.
     votes: Votes = ()  # Each class's count or score, sorted by class.
     values: tuple[tuple[str, float], ...] = ()  # Each target's number, in the order asked for.
+    groups: Groups = dataclasses.field(default=(), compare=False)  # Its cells in the table's other columns.
 
 
 class Listed(NamedTuple):
