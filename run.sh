@@ -48,7 +48,8 @@ work=$(cd -- "$work" && pwd -P)
 exec 9>>"$work/exp/.lock"
 recipe=$(cd -- "$recipe" && pwd -P)
 # Such as conf/default.toml, data/all, exp/feats/all and exp/default.
-paths=$(python "$root/utils/open_work.py" 9 "$work" "$experiment" "$recipe/conf" "$data")
+paths=$(python "$root/utils/open_work.py" 9 $$ "$work" "$experiment" "$recipe/conf" "$data")
+trap 'rm -f -- "$work/exp/.owner"' EXIT  # It stands in for the lock where there is no flock.
 { read -r conf; read -r data; read -r feats; read -r exp; } <<<"$paths"
 
 jobs=("--nj=$nj" "--cmd=${cmd:-$train_cmd}" "--shards=$shards" "--submit-from=$work")

@@ -1,8 +1,10 @@
 """emorec as a new user gets it: from a clone, from a wheel, and from a git URL."""
 
 import os
+import re
 import shutil
 import sys
+import tomllib
 
 import pytest
 
@@ -38,6 +40,18 @@ def test_run_sh_sets_itself_up_and_runs_the_demo(clone, tmp_path):
     assert "Next, label a recording" in output
     assert 60 < float(results_of(clone / "exp/default")["final"]["ua"]) < 100
     assert run("git", "status", "--porcelain", cwd=clone).stdout == ""
+
+
+def test_the_lowest_versions_that_are_declared_work(clone, rows, table, tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "env", env=PLAIN)
+    needed = tomllib.loads((clone / "pyproject.toml").read_text())["project"]["dependencies"]
+    lowest = [re.sub(">=|~=", "==", requirement) for requirement in needed]
+    run(tmp_path / "env/bin/pip", "install", "--no-compile", "--prefer-binary", clone, *lowest, env=PLAIN)
+    emorec = tmp_path / "env/bin/emorec"
+    run(emorec, "evaluate", table, "--work", tmp_path, "--nj", 2, env=PLAIN)
+    for model in (tmp_path / "exp/default/final.h5", "general"):
+        options = ["--timeline", tmp_path / "clip.png", "--format", "textgrid"]
+        assert "IntervalTier" in run(emorec, "predict", model, rows[0]["file"], *options, env=PLAIN).stdout
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

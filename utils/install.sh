@@ -19,7 +19,7 @@ if [ ! -x "$root/.venv/bin/pip" ]; then
   "$found" -m venv "$root/.venv"
 fi
 echo "Installing emorec into $root/.venv. This takes a minute, once." >&2
-if ! "$root/.venv/bin/python" -m pip install --editable "$root${extra:+[$extra]}" >"$root/.venv/install.log" 2>&1; then
+if ! "$root/.venv/bin/python" -m pip install --prefer-binary --editable "$root${extra:+[$extra]}" >"$root/.venv/install.log" 2>&1; then
   tail -n 20 "$root/.venv/install.log" >&2
   echo "error: the installation failed. Its log is $root/.venv/install.log" >&2
   exit 1

@@ -45,7 +45,8 @@ def cremad_votes(runs: Runs) -> Table:
 
 
 def cremad_intensity(runs: Runs) -> Table:
-    ours = runs.recipe("cremad", "default", flags=["--target=intensity"])
+    apart = dataclasses.replace(runs, work=runs.work / "intensity")  # A folder keeps one kind of model.
+    ours = apart.recipe("cremad", "default", flags=["--target=intensity"])
     truth, peers = ours.results.labels, _compare_svr(ours, runs)
     # The peer is given what suits it best on the test clips: its cost, and the stretch that maximises CCC.
     plain = max(peers, key=lambda outputs: np.corrcoef(outputs[:, 0], truth[:, 0])[0, 1])

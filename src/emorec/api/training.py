@@ -5,7 +5,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from emorec.data.corpora import prepare_data_dir
 from emorec.errors import EmorecError
 from emorec.evaluation.results import Results
 from emorec.io.reading import FLAGS, Reading
+from emorec.jobs.orphans import scratch_folder
 from emorec.recipe import previous, stages, workdir
 from emorec.recipe.learning import train_on_subsets
 from emorec.recipe.outcome import exported
@@ -61,7 +61,7 @@ def _trained(
 ) -> Iterator[tuple[Plan, Path]]:
     """Stages 1 to 7, as run.sh has them. Gives the plan, and the experiment's file."""
     with contextlib.ExitStack() as stack:
-        folder = Path(work or stack.enter_context(tempfile.TemporaryDirectory(prefix="emorec-"))).resolve()
+        folder = Path(work or stack.enter_context(scratch_folder())).resolve()
         stack.enter_context(workdir.locked(folder))
         name: AnyPath = settings.experiment
         base = None

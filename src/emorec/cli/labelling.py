@@ -150,9 +150,11 @@ def _recordings(
     if is_parallel:
         import joblib
 
+        from emorec.jobs.orphans import workers
+
         options = vars(arguments) | {"audio": None, "run": None, "module": tuple(arguments.module)}
         calls = (joblib.delayed(_in_worker)(tuple(options.items()), method, file) for file in files)
-        results = joblib.Parallel(min(arguments.nj, len(files)), return_as="generator")(calls)
+        results = workers(min(arguments.nj, len(files)), "generator")(calls)
     if files != [PIPE] and (arguments.out or not sys.stdout.isatty()):
         results = progress(results, "labelling", len(files))
     if arguments.speaker_norm:

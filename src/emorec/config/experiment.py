@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,9 @@ from emorec.systems import catalogue
 from emorec.systems.system import Inputs, System
 
 SPEAKER_NORM_SUFFIX = "_speaker_norm"
+MAX_CANDIDATES = 200  # Of one system.
+MAX_SYSTEMS = 300
+MAX_CHAIN = 8  # Of systems that each take the last one's scores.
 VTLN_STEP = 0.02
 VTLN_RANGE = (0.88, 1.12)
 RESERVED = re.compile(r"final|feats|lists|log|previous|.*(\.(csv|h5|html|png)|_speaker_norm)")  # Of a system.
@@ -141,6 +145,8 @@ class _SystemReader:
             raise EmorecError("this name is reserved, or holds more than letters, digits, _, . and -")
         if name in self.systems:
             raise EmorecError(f"two systems are called {name}")
+        if len(self.systems) == MAX_SYSTEMS:
+            raise EmorecError(f"the limit is {MAX_SYSTEMS} systems, with those of sweeps")
         options = dict(entry)
         if "sweep" not in options:
             self.systems[name] = self._system(name, options)
@@ -182,10 +188,10 @@ class _SystemReader:
         for option, value in options.items():
             if option.endswith("_file"):
                 options[option] = str(self.folder / converted(value, str, option))
-        grid = itertools.product(
-            *(value if isinstance(value, list) else [value] for value in options.values())
-        )
-        candidates = tuple(build(model, dict(zip(options, values))) for values in grid)
+        lists = [value if isinstance(value, list) else [value] for value in options.values()]
+        if (count := math.prod(map(len, lists))) > MAX_CANDIDATES:
+            raise EmorecError(f"its lists make {count} combinations, and the limit is {MAX_CANDIDATES}")
+        candidates = tuple(build(model, dict(zip(options, values))) for values in itertools.product(*lists))
         if not candidates:
             raise EmorecError("an option is an empty list")
         return System(name, Inputs(features, scores, speaker_norm, warps), candidates, augment)
@@ -204,18 +210,27 @@ class _SystemReader:
         return feature_set
 
     def in_order(self) -> tuple[System, ...]:
-        ordered: dict[str, System] = {}
+        chains: dict[str, int] = {}  # The longest that ends at each system, in the order of training.
 
-        def visit(system: System, above: Names) -> None:
+        def visit(system: System, above: Names) -> int:
             if system.name in above:
                 raise EmorecError(f"system {system.name} takes its own scores")
-            for name in system.inputs.scores:
-                visit(one_of(self.systems, name, f"a score of system {system.name}"), (*above, system.name))
-            ordered.setdefault(system.name, system)
+            if len(above) + chains.get(system.name, 1) > MAX_CHAIN:
+                raise EmorecError(
+                    f"system {above[0]}: the limit for a chain of scores is {MAX_CHAIN} systems"
+                )
+            if system.name not in chains:
+                earlier = (
+                    one_of(self.systems, n, f"a score of system {system.name}") for n in system.inputs.scores
+                )
+                chains[system.name] = 1 + max(
+                    (visit(other, (*above, system.name)) for other in earlier), default=0
+                )
+            return chains[system.name]
 
         for system in self.systems.values():
             visit(system, ())
-        return tuple(ordered.values())
+        return tuple(self.systems[name] for name in chains)
 
 
 def _warps(vtln: Any) -> tuple[float, ...]:

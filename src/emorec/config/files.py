@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from emorec.errors import EmorecError
 
+MAX_TOML_BYTES = 100_000
+MAX_DOTS = 1000  # In a line. tomllib needs time and memory by the square of a dotted key's length.
 PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = PACKAGE / "recipe_files" if (PACKAGE / "recipe_files").is_dir() else PACKAGE.parents[1]
 
@@ -31,8 +33,15 @@ def find_conf(name: str, suffix: str, folders: Sequence[Path]) -> Path:
 
 def read_toml(name: str, folders: Sequence[Path]) -> tuple[Path, dict[str, Any]]:
     path = find_conf(name, ".toml", folders)
+    if path.stat().st_size > MAX_TOML_BYTES:
+        raise EmorecError(f"{path}: the limit for an experiment's file is {MAX_TOML_BYTES // 1000} kB")
     try:
-        return path, tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        if max(line.count(".") for line in text.split("\n")) > MAX_DOTS:
+            raise RecursionError
+        return path, tomllib.loads(text)
+    except RecursionError:
+        raise EmorecError(f"{path}: its tables or lists are nested too deeply") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise EmorecError(f"{path}: {error}") from error
 

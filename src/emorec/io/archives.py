@@ -100,9 +100,9 @@ def read_ark(ark: Path) -> Iterator[tuple[str, np.ndarray]]:
     archive, offset = _Archive(str(ark)), 0
     with archive.file:
         while offset < archive.size:
-            key, space, _ = os.pread(archive.descriptor, 256, offset).partition(b" ")
+            key, space, _ = archive.bytes_at(offset, 256).partition(b" ")
             if not space:
-                key, space, _ = os.pread(archive.descriptor, MAX_KEY_BYTES, offset).partition(b" ")
+                key, space, _ = archive.bytes_at(offset, MAX_KEY_BYTES).partition(b" ")
             array, offset = archive.read(offset + len(key) + 1)
             yield key.decode(errors="surrogateescape"), array
 
@@ -112,13 +112,16 @@ class _Archive:
         if not Path(path).is_file():
             raise EmorecError(f"{path}: no such archive")
         self.path, self.file = path, io.FileIO(path)
-        self.descriptor = self.file.fileno()
-        self.size = os.fstat(self.descriptor).st_size
+        self.size = os.fstat(self.file.fileno()).st_size
+
+    def bytes_at(self, offset: int, count: int) -> bytes:
+        self.file.seek(offset)
+        return self.file.read(count)
 
     def read(self, offset: int) -> tuple[np.ndarray, int]:
         """The array at `offset`, and the offset after it."""
         self._check_room(offset, offset + 10)
-        header = os.pread(self.descriptor, HEADER_BYTES, offset).ljust(HEADER_BYTES, b"\0")
+        header = self.bytes_at(offset, HEADER_BYTES).ljust(HEADER_BYTES, b"\0")
         dtype = PLAIN.get(header[:6])
         if dtype is None:
             return self._read_compressed(offset, header)
@@ -128,7 +131,8 @@ class _Archive:
         end = start + int(dtype[2]) * shape[0] * (shape[1] if len(shape) == 2 else 1)
         self._check_room(offset, end)
         array = np.empty(shape, dtype)
-        if end > start and os.preadv(self.descriptor, [array.data], start) != end - start:
+        self.file.seek(start)
+        if end > start and self.file.readinto(array.data) != end - start:
             raise EmorecError(f"{self.path}: the entry at byte {offset} could not be read in full")
         return array, end
 
@@ -145,11 +149,11 @@ class _Archive:
         self._check_room(offset, end)
         if not rows * columns:
             # Kaldi writes four more zero bytes after the header of an empty compressed matrix.
-            return np.empty((0, 0), np.float32), end + 4 * (os.pread(self.descriptor, 4, end) == bytes(4))
+            return np.empty((0, 0), np.float32), end + 4 * (self.bytes_at(end, 4) == bytes(4))
 
         from kaldiio.matio import read_matrix_or_vector
 
-        array = read_matrix_or_vector(io.BytesIO(os.pread(self.descriptor, end - offset, offset)))
+        array = read_matrix_or_vector(io.BytesIO(self.bytes_at(offset, end - offset)))
         return np.ascontiguousarray(array, np.float32), end
 
     def _check_room(self, offset: int, end: int) -> None:

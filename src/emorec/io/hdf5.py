@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from emorec.io.atomic import write_bytes
 from emorec.stored import fingerprint, from_tree, to_tree
 
 FORMAT_VERSION = 2
+MAX_GROWTH_BYTES = 256 << 20  # emorec compresses nothing, but h5repack may have.
 
 
 def save(path: Path, value: Any) -> None:
@@ -44,7 +46,7 @@ def load(path: Path, migrations: Mapping[int, Callable[[Any], Any]] | None = Non
             for older in range(version, FORMAT_VERSION):
                 tree = migrations[older](tree)
         return from_tree(tree, arrays.__getitem__)
-    except (KeyError, ValueError, TypeError, EmorecError) as error:
+    except (KeyError, ValueError, TypeError, RecursionError, EmorecError) as error:
         cause = (
             error if isinstance(error, EmorecError) else f"damaged, or not the file that is needed ({error})"
         )
@@ -59,9 +61,25 @@ def read(path: Path) -> tuple[int, Any, dict[str, np.ndarray]]:
         raise EmorecError(f"{path}: no such file")
     arrays: dict[str, np.ndarray] = {}
 
+    room = path.stat().st_size + MAX_GROWTH_BYTES
+
+    def contents(name: str) -> Any:
+        """A small file can claim an array of any size, or take one from another file."""
+        nonlocal room
+        if (
+            (dataset := file[name]).file != file
+            or dataset.external
+            or dataset.is_virtual
+            or dataset.dtype.hasobject
+        ):
+            raise ValueError(f"{name} is no plain array")
+        if (room := room - math.prod(dataset.shape) * dataset.dtype.itemsize) < 0:
+            raise ValueError(f"its arrays exceed its own size by more than {MAX_GROWTH_BYTES >> 20} MB")
+        return dataset[...]
+
     def read_array(node: dict[str, Any]) -> dict[str, Any]:
         if list(node) == ["array"]:
-            arrays[node["array"]] = file[f"arrays{node['array']}"][...]
+            arrays[node["array"]] = contents(f"arrays{node['array']}")
         return node
 
     try:
@@ -72,7 +90,7 @@ def read(path: Path) -> tuple[int, Any, dict[str, np.ndarray]]:
                     f"{path}: written by a newer emorec (format {version}; this one reads up to "
                     f"{FORMAT_VERSION}). Upgrade emorec."
                 )
-            structure = file["structure"][()].decode()
+            structure = contents("structure").item().decode()
             tree = json.loads(structure, object_hook=read_array)
             if file.attrs["checksum"].decode() != fingerprint(structure, list(arrays.values())):
                 raise ValueError("wrong checksum")

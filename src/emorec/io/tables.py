@@ -18,6 +18,8 @@ from emorec.errors import EmorecError
 from emorec.io.problems import Problems
 from emorec.io.records import Lines, json_lines
 
+MAX_CELLS = 20_000_000
+LEAST_WIDTH = 10  # What an empty row costs, in cells.
 MAX_TABLE_BYTES = 500 * 2**20  # For a workbook, once it is unpacked.
 HEADER_WITHIN_ROWS = 50
 DELIMITERS = ",;\t|"
@@ -177,7 +179,13 @@ def _sheets(path: Path, content: bytes) -> Readings:
             ).worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs record a wrong size.
-                    rows = [list(map(_shown, row)) for row in sheet.iter_rows()]
+                    rows, width = list[list[str]](), LEAST_WIDTH
+                    for (
+                        row
+                    ) in sheet.iter_rows():  # One far cell, in a few bytes, makes all the cells before it.
+                        if (len(rows) + 1) * (width := max(width, len(row))) > MAX_CELLS:
+                            raise EmorecError(f"{path}: the limit for a sheet is {MAX_CELLS:,} cells")
+                        rows.append(list(map(_shown, row)))
                     sheets[sheet.title] = functools.partial(_squared, rows)
     except EmorecError:
         raise

@@ -17,7 +17,10 @@ from emorec.config.files import SHIPPED
 from emorec.errors import EmorecError
 from emorec.io.atomic import write_text
 from emorec.io.progress import progress
+from emorec.jobs.orphans import workers
 from emorec.jobs.runner import log_tail
+from emorec.jobs.shared_files import wait_for
+from emorec.stored import fingerprint
 
 LOCAL = "local"
 LOCAL_JOBS = 32  # More than there are workers, so that uneven jobs even out and progress shows.
@@ -35,19 +38,21 @@ class Jobs:
     def run(self, program: ModuleType, groups: Sequence[list[Any]], log: Path, title: str | None) -> None:
         """Has `program.run` do the items, which are JSON values. A group's items stay in one job, in order.
 
-        A runner starts `python -m program FILE JOB`, with the logs `log`.JOB.log.
+        A runner starts `python -m program FILE JOB`, with the logs `log`.JOB.log. `program.await_outputs`
+        then returns once this node sees what a job wrote.
         """
         count = min(len(groups), max(LOCAL_JOBS, self.count) if self.runner == LOCAL else self.count)
         jobs = [[item for group in groups[job::count] for item in group] for job in range(count)]
         if jobs and self.runner != LOCAL:
             self._submit(program, jobs, log)
+            for job in jobs:
+                program.await_outputs(job)
             return
         finished = map(program.run, jobs)
         if min(self.count, count) > 1:
-            from joblib import Parallel, delayed, parallel_config
+            from joblib import delayed
 
-            with parallel_config("loky", inner_max_num_threads=1):
-                parallel = Parallel(self.count, return_as="generator_unordered", batch_size=1)
+            parallel = workers(self.count, "generator_unordered")
             finished = parallel(delayed(_run_in)(Path.cwd(), program.run, job) for job in jobs)
         try:
             for _ in progress(finished, title, count) if title else finished:
@@ -58,8 +63,14 @@ class Jobs:
             ) from error
 
     def _submit(self, program: ModuleType, jobs: list[list[Any]], log: Path) -> None:
-        listing, programs = log.with_name(f"{log.name}.json"), str(Path(sys.executable).parent)
-        write_text(listing, json.dumps({"folder": str(Path.cwd()), "jobs": jobs}))
+        for old in (*log.parent.glob(f"{log.name}.*.log"), *log.parent.glob(f"{log.name}.*.json")):
+            old.unlink()
+        text, programs = (
+            json.dumps({"folder": str(Path.cwd()), "jobs": jobs}),
+            str(Path(sys.executable).parent),
+        )
+        # Named by its content, so that no node can take an earlier listing for it.
+        write_text(listing := log.with_name(f"{log.name}.{fingerprint(text)[:8]}.json"), text)
         if not (script := self.home / "path.sh").exists() or GENERATED.encode() in script.read_bytes():
             write_text(
                 script, f'# shellcheck shell=bash\n{GENERATED}\nexport PATH={shlex.quote(programs)}:"$PATH"\n'
@@ -70,12 +81,10 @@ class Jobs:
         found = next((str(p.absolute()) for p in places if p.is_file()), shutil.which(runner, path=path))
         if found is None:
             raise EmorecError(f"--cmd: there is no runner called {runner}")
-        for old in log.parent.glob(f"{log.name}.*.log"):
-            old.unlink()
         # Relative names: Kaldi's runners would replace a JOB, or run a `$`, in the work folder's own.
         name = os.path.relpath(log, self.home)
-        job = ["python", "-m", program.__name__, f"{name}.json", "JOB"]
-        command = [found, *options, f"JOB=1:{len(jobs)}", f"{name}.JOB.log", *job]
+        job = ["python", "-m", program.__name__, os.path.relpath(listing, self.home), "JOB"]
+        command = [found, *_with_config_found(options), f"JOB=1:{len(jobs)}", f"{name}.JOB.log", *job]
         with subprocess.Popen(command, cwd=self.home, env=os.environ | {"PATH": path}) as process:
             try:
                 process.wait()
@@ -89,9 +98,19 @@ class Jobs:
             raise EmorecError(f"a job of {log.name} failed. The end of {failed}:\n{log_tail(failed)}")
 
 
+def _with_config_found(options: Sequence[str]) -> list[str]:
+    """The runner starts in another folder, but the user named its --config from this one."""
+    words = [w for word in options for w in (word.split("=", 1) if word.startswith("--config=") else [word])]
+    return [
+        str(Path(word).absolute()) if before == "--config" and Path(word).exists() else word
+        for before, word in zip(["", *words], words)
+    ]
+
+
 def run_submitted(run: Any) -> None:
     """The `main` of a program that `Jobs.run` gives to a runner."""
-    listing = json.loads(Path(sys.argv[1]).read_bytes())
+    wait_for(path := Path(sys.argv[1]), path.exists)
+    listing = json.loads(path.read_bytes())
     _run_in(Path(listing["folder"]), run, listing["jobs"][int(sys.argv[2]) - 1])
     print(FINISHED)
 

@@ -13,6 +13,7 @@ from emorec.data import caches
 from emorec.io import hdf5
 from emorec.jobs.dispatch import Jobs
 from emorec.recipe import stamps, step
+from emorec.stored import fingerprint
 
 TRAININGS_AT_ONCE = 64
 INPUT_OPTIONS = ("--augmented", "--warp-gmm")
@@ -31,7 +32,7 @@ class _Training:
                 step.run_step(words[0], "--first-pass", *words[1:-1], self.model)
             stamps.write_stamp(self.model, record)
 
-    def accumulate(self, shard: int, shards: int) -> tuple[list[str], str, None]:
+    def accumulate(self, shard: int, shards: int) -> tuple[list[str], str, dict[str, Any]]:
         options = [w for pair in zip(self.words, self.words[1:]) if pair[0] in INPUT_OPTIONS for w in pair]
         words = [
             "accumulate_stats",
@@ -42,7 +43,10 @@ class _Training:
             *options,
         ]
         words += [str(self.model), self.words[-3], str(self.folder / f"{shard}.h5")]
-        return words, str(self.folder / f"accumulate.{shard}.log"), None
+        # Each pass writes these names anew, so a node must be able to tell this pass's files from the last's.
+        inputs = self.record["inputs"] | {str(self.model): stamps.digest(self.model)}
+        record = {"key": fingerprint(list(inputs.values()), shard, shards), "inputs": inputs}
+        return words, str(self.folder / f"accumulate.{shard}.log"), record
 
     def estimate(self, shards: int) -> None:
         total = self.folder / "sum.h5"

@@ -44,9 +44,13 @@ def digest(path: Path) -> str | None:
     return None
 
 
+def has_digest(path: Path, expected: str | None) -> bool:
+    return digest(path) == expected
+
+
 def is_current(output: Path, key: str) -> bool:
     stamp = read_stamp(output)
-    return stamp.get("key") == key and stamp.get("digest") == digest(output)
+    return stamp.get("key") == key and has_digest(output, stamp.get("digest"))
 
 
 @functools.cache

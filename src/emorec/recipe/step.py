@@ -21,8 +21,11 @@ from emorec.io.console import friendly_errors
 from emorec.io.progress import show_messages
 from emorec.jobs.dispatch import run_submitted
 from emorec.jobs.runner import log_footer, log_header, log_tail
+from emorec.jobs.shared_files import wait_for
 from emorec.recipe import stamps
 from emorec.work_log import log
+
+Job = Sequence[tuple[list[str], str, dict[str, Any]]]
 
 
 def script_path(step: str) -> Path:
@@ -78,7 +81,7 @@ def quote_log(path: Path) -> None:
                 log.info("%s", line)
 
 
-def run(job: Sequence[tuple[list[str], str, dict[str, Any] | None]]) -> None:
+def run(job: Job) -> None:
     """Each item is a step with its arguments, the output last; its log; and what its stamp is to say."""
     from threadpoolctl import threadpool_limits
 
@@ -87,10 +90,21 @@ def run(job: Sequence[tuple[list[str], str, dict[str, Any] | None]]) -> None:
             for words, log_path, record in job:
                 with logged(Path(log_path), words):
                     run_step(*words)
-                if record:
-                    stamps.write_stamp(Path(words[-1]), record)
+                stamps.write_stamp(Path(words[-1]), record)
     finally:
         caches.release()
+
+
+def run_on_node(job: Job) -> None:
+    """First waits until this node sees every input as the submit node did."""
+    for name, digest in {pair for _, _, record in job for pair in record["inputs"].items()}:
+        wait_for(Path(name), functools.partial(stamps.has_digest, Path(name), digest))
+    run(job)
+
+
+def await_outputs(job: Job) -> None:
+    for words, _, record in job:
+        wait_for(Path(words[-1]), functools.partial(stamps.is_current, Path(words[-1]), record["key"]))
 
 
 @functools.cache
@@ -117,4 +131,4 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
 
 if __name__ == "__main__":
     with friendly_errors():
-        run_submitted(run)
+        run_submitted(run_on_node)

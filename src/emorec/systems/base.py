@@ -5,6 +5,7 @@ To add a model, write a `@stored` subclass of `Model`, whose fields are its opti
 """
 
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -14,6 +15,7 @@ import numpy as np
 from emorec.errors import EmorecError
 from emorec.systems.targets import Target
 
+MOST = {"components": 16384, "states": 64, "rank": 1000, "passes": 1000, "iterations": 1000}  # Of options.
 CLIPS_PER_BATCH = 24
 
 
@@ -138,6 +140,8 @@ class Trainer:
         for option in options:
             if not getattr(self, option) > 0:
                 raise EmorecError(f"{option} must be positive, not {getattr(self, option)}")
+            if getattr(self, option) > MOST.get(option, math.inf):
+                raise EmorecError(f"{option} is {getattr(self, option)}, and the limit is {MOST[option]}")
 
 
 class Classifier:
