@@ -133,6 +133,13 @@ def test_python_needs_nothing_that_only_posix_has(rows, table, tmp_path):
     assert output.strip() == rows[0]["emotion"]
 
 
+@pytest.mark.full
+def test_labelling_needs_no_kaldiio(model_file, rows):
+    code = "import sys; sys.modules['kaldiio'] = None; from emorec.cli import main; main(sys.argv[1:])"
+    for model in (model_file, "general"):
+        assert ",ok," in run(sys.executable, "-c", code, "predict", model, rows[0]["file"]).stdout
+
+
 def test_no_memory_is_not_all_of_it():
     flags = [sbatch_command(ROOT / "conf/slurm.conf", {"mem": size})[3:] for size in ("0", "4G")]
     assert flags == [[], ["--mem=4G"]]
