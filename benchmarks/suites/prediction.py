@@ -23,6 +23,9 @@ def rows(scratch: Path) -> Iterator[list[str]]:
     yield compared("One clip", ours, "`import sklearn.svm`", theirs)
     first = command(*one, NUMBA_CACHE_DIR=str(scratch / "kernels")).cpu
     yield compared("One clip, first use: all kernels compile", first, "`import sklearn.svm`", theirs)
+    runs = [command(EMOREC, "predict", "general", clips[0][0]) for _ in range(4)]  # The first may download.
+    job, ours = f"One clip with `general` ({runs[-1].megabytes:.0f} MB at its peak)", min(r.cpu for r in runs)
+    yield compared(job, ours, "`import sklearn.svm`", theirs)
 
     scp = corpora.write_scp(scratch / "wav.scp", clips)
     ours = command(EMOREC, "predict", model, scratch / "wav").cpu
