@@ -79,6 +79,7 @@ def write_every_system(path, without=()):
     features = {"frames": "mfcc", "vector": "turn_level"}
     lines = [
         f'{name} = {{ features = "{features[model.takes]}", model = "{name}"'
+        + ', knows = "angry,sad"' * hasattr(model, "knows")
         + (", components = 4, passes = 2 }" if hasattr(model, "passes") else " }")
         for name, model in catalogue.items()
         if model.takes in features and name not in without

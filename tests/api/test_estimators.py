@@ -40,7 +40,10 @@ def test_a_frame_model_refuses_vectors():
 
 
 @pytest.mark.parametrize("calibrate", [False, pytest.param(True, marks=pytest.mark.full)])
-@pytest.mark.parametrize("model", [name for name, cls in catalogue.models().items() if cls.takes == "vector"])
+@pytest.mark.parametrize(
+    "model",
+    [name for name, cls in catalogue.models().items() if cls.takes == "vector" and not hasattr(cls, "knows")],
+)
 def test_a_vector_model_passes_the_checks_of_scikit_learn(model, calibrate):
     classifier = emorec.EmotionClassifier(model, calibrate=calibrate)
     estimator_checks.check_estimator(classifier, on_skip=None)

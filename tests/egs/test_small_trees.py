@@ -37,6 +37,6 @@ def test_a_recipe_runs_to_its_report(corpus, experiment, systems, protocol, rate
     assert protocol in output
     assert {*systems, "final"} <= set(results_of(folder))
     model = emorec.load(folder / "final.h5").model
-    assert model.sample_rate == rate
-    assert float(results_of(folder)["final"]["ua"]) > 100 / len(model.classes)
+    assert model.band.rate == rate
+    assert float(results_of(folder)["final"]["ua"]) > 100 / len(model.target.names)
     assert ("no speech" in (folder / "report.html").read_text()) == (corpus == "cremad")

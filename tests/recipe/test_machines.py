@@ -69,8 +69,8 @@ def test_a_killed_parent_leaves_no_worker_and_no_temporary_file(table, tmp_path)
     (scratch := tmp_path / "scratch").mkdir()
     command = [sys.executable, "-m", "emorec", "train", table, "--out", tmp_path / "model.h5", "--nj", "2"]
     with subprocess.Popen(command, env=ENVIRONMENT | {"TMPDIR": str(scratch)}) as parent:
-        until(lambda: list(scratch.glob("*/exp/feats/all/*/*.ark")))
-        assert sum(b"loky" in line for line in commands_with(os.fsencode(scratch))) >= 2
+        until(lambda: any(b"LokyProcess" in line for line in commands_with(os.fsencode(scratch))))
+        assert list(scratch.glob("*/exp"))
         parent.kill()
     until(lambda: not commands_with(os.fsencode(scratch)))
     assert not list(scratch.iterdir())

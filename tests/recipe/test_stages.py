@@ -311,7 +311,8 @@ def test_unusable_clips_count_as_errors_and_rare_classes_keep_their_column(rows,
     report = (tmp_path / "exp/small_gmms/report.html").read_text()
     assert "silent.wav: no speech" in report
     assert "&lt;b&gt;broken.wav" in report
-    assert not any(text in report for text in ("<b>", "<i>", "<script", "http", "src="))
+    assert not any(text in report for text in ("<b>", "<i>", "<script", "http"))
+    assert all(address.startswith("./") for address in re.findall('src="([^"]*)', report))
 
 
 def test_models_shrink_to_what_a_tiny_narrowband_corpus_can_fill(tmp_path):

@@ -87,7 +87,7 @@ def test_numbers_are_measured_reported_and_predicted_on_their_own_scale(table, t
     assert list(row)[:5] == ["system", "protocol", "ccc", "ccc_low", "ccc_high"]
     assert row["arousal_ccc"] > 0.8
     assert row["arousal_mae_low"] <= row["arousal_mae"] < 15
-    assert list(predictions[0])[3:] == ["truth_arousal", "truth_valence", "arousal", "valence"]
+    assert list(predictions[0])[3:-3] == ["truth_arousal", "truth_valence", "arousal", "valence"]
     assert "Predicted against labelled valence" in (tmp_path / "exp/default/report.html").read_text()
     model = emorec.load(tmp_path / "exp/default/final.h5")
     (one,) = model.predict(predictions[0]["file"])

@@ -42,6 +42,10 @@ class Unadapted(Model):
     knows: tuple[str, ...] = ()
 
     def sources(self, clips: TrainingClips) -> np.ndarray:
+        if not self.knows:
+            raise EmorecError(
+                f"the model `{self.name}` is for --from: it needs the names that a base `knows`"
+            )
         return matching([clips.target.names[c] for c in clips.columns], list(map(unescape, self.knows)))
 
     def fit(self, clips: TrainingClips, needed: Sequence[Any]) -> Classifier:
