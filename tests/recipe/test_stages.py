@@ -105,7 +105,8 @@ def test_the_command_that_opens_a_log_remakes_its_file(table, tmp_path):
         words = shlex.split(command_of(log))
         logs.setdefault((words[1], *(w for w in words if w.startswith(("--model=", "--warp")))), log)
     assert len(logs) > 20
-    for log in logs.values():
+    # New folds put the results aside, so the report is remade before them, and once more at the end.
+    for log in sorted(logs.values(), key=lambda log: log.name == "make_folds.log"):
         output = Path(shlex.split(command_of(log))[-1])
         output = {"make_folds.log": output / "folds.h5", "make_report.log": output / "results.csv"}.get(
             log.name, output
