@@ -228,7 +228,7 @@ def test_a_live_pipe_answers_before_it_ends_with_the_files_rows(
             process.kill()
     (file := tmp_path / "call").write_bytes(call_file.read_bytes() if kind == "RAW" else data)
     expected = command("predict", model_file, file)[1].replace(str(file), "-")
-    assert ((early + output).decode().replace("'-", "-"), errors) == (expected, b"")
+    assert ((early + output).decode(), errors) == (expected, b"")
 
 
 @pytest.mark.full

@@ -11,6 +11,7 @@ import soundfile
 import soxr
 
 import emorec
+from emorec.recognizer.labeller import chosen_classes
 from recipes import ROOT, run, write_table
 
 SIX = ("anger", "disgust", "fear", "happiness", "neutral", "sadness")
@@ -74,3 +75,9 @@ def test_the_commands_of_its_page_run(ravdess, tmp_path):
     )
     labels = [row["emotion"] for row in csv.DictReader(io.StringIO(output.stdout))]
     assert labels.count("surprised") > len(labels) / 2  # A class that `general` lacks.
+
+
+def test_classes_are_chosen_in_any_usual_spelling():
+    assert chosen_classes(SIX, "SAD, angry,Anger") == [0, 5]
+    with pytest.raises(emorec.EmorecError, match="no class 'calm'"):
+        chosen_classes(SIX, ["sad", "calm"])

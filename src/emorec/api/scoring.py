@@ -19,10 +19,11 @@ from emorec.features.front_end import to_mono
 from emorec.features.landmarks import audio_print
 from emorec.io.atomic import claim
 from emorec.io.audio import read_audio
-from emorec.io.corpus import Utterance, class_name
+from emorec.io.corpus import Utterance
 from emorec.io.progress import progress
 from emorec.io.reading import Reading
 from emorec.recipe import previous, workdir
+from emorec.recognizer.labeller import chosen_classes
 from emorec.recognizer.model_file import Features
 from emorec.recognizer.recognizer import Recognizer
 from emorec.systems.adapted import matching
@@ -82,10 +83,9 @@ def evaluate_model(
 
 
 def _among(target: Target, classes: str | Sequence[str] | None) -> Target:
-    asked = [class_name(name) for name in (classes.split(",") if isinstance(classes, str) else classes or ())]
-    if len(places := set(matching(asked, target.names).tolist())) == 1 or -1 in places:
+    if len(places := chosen_classes(target.names, classes)) < 2:
         raise EmorecError(f"--classes takes two or more of: {', '.join(target.names)}")
-    return Classes(tuple(target.names[place] for place in sorted(places))) if asked else target
+    return Classes(tuple(target.names[place] for place in places)) if classes else target
 
 
 def _respelled(clips: Sequence[Utterance], known: Sequence[str]) -> list[Utterance]:

@@ -234,7 +234,7 @@ class CsvWriter:
 def _inert(text: str) -> str:
     """`'=x` gets a second apostrophe, or it would read back as `=x`."""
     is_formula = re.match(r"'*(\s*[-+=@]|[\t\r])", text)
-    return f"'{text}" if is_formula and not re.fullmatch(r"[-+]\d*\.?\d+(e[-+]?\d+)?", text) else text
+    return f"'{text}" if is_formula and not re.fullmatch(r"-|[-+]\d*\.?\d+(e[-+]?\d+)?", text) else text
 
 
 def _as_meant(cell: str) -> str:

@@ -10,9 +10,11 @@ from emorec.errors import AudioError, EmorecError, NoSpeechError
 from emorec.features.front_end import MIN_SECONDS
 from emorec.io.audio import MAX_CLIP_SECONDS
 from emorec.io.audio.stream import Stream, named
+from emorec.io.corpus.utterance import class_name
 from emorec.io.segments import Segment
 from emorec.recognizer.model_file import Features, ModelFile
 from emorec.recognizer.segments import Channel, Piece, given_pieces, pieces
+from emorec.systems.adapted import matching
 from emorec.systems.targets.base import Priors
 
 MIN_TYPICAL_SECONDS, MAX_TYPICAL_SECONDS = 1.0, 10.0
@@ -57,7 +59,7 @@ class Labeller:
         speaker_norm: bool = False,
     ) -> None:
         self.system = speaker_norm_system(model) if speaker_norm else model.final
-        self.model, self.channel, self.chosen = model, channel, _chosen(model.target.names, classes)
+        self.model, self.channel, self.chosen = model, channel, chosen_classes(model.target.names, classes)
         if not (channel in (None, "mix") or isinstance(channel, int | np.integer)):
             raise EmorecError(f"the channel is {channel!r}, and must be a number or `mix`")
         whole: Any = model.target
@@ -167,15 +169,17 @@ def speaker_norm_system(model: ModelFile) -> str:
     return model.final_speaker_norm
 
 
-def _chosen(names: Sequence[str], classes: Names) -> list[int]:
+def chosen_classes(names: Sequence[str], classes: Names) -> list[int]:
+    """Their places among the model's `names`. `Angry` finds `anger`."""
     if classes is None:
         return list(range(len(names)))
-    wanted = {
-        name.strip().casefold() for name in (classes.split(",") if isinstance(classes, str) else classes)
-    }
-    if unknown := wanted - {name.casefold() for name in names} if wanted else {""}:
-        raise EmorecError(f"the model has no class {min(unknown)!r}; it has {', '.join(names)}")
-    return [number for number, name in enumerate(names) if name.casefold() in wanted]
+    wanted = [class_name(name) for name in (classes.split(",") if isinstance(classes, str) else classes)] or [
+        ""
+    ]
+    places = matching(wanted, list(map(class_name, names))).tolist()
+    if -1 in places:
+        raise EmorecError(f"the model has no class {wanted[places.index(-1)]!r}; it has {', '.join(names)}")
+    return sorted(set(places))
 
 
 def parse_priors(text: str | None) -> Priors:
