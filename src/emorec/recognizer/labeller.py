@@ -173,9 +173,8 @@ def chosen_classes(names: Sequence[str], classes: Names) -> list[int]:
     """Their places among the model's `names`. `Angry` finds `anger`."""
     if classes is None:
         return list(range(len(names)))
-    wanted = [class_name(name) for name in (classes.split(",") if isinstance(classes, str) else classes)] or [
-        ""
-    ]
+    given = classes.split(",") if isinstance(classes, str) else classes
+    wanted = list(map(class_name, given)) or [""]
     places = matching(wanted, list(map(class_name, names))).tolist()
     if -1 in places:
         raise EmorecError(f"the model has no class {wanted[places.index(-1)]!r}; it has {', '.join(names)}")
