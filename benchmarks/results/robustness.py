@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.signal
 
+from emorec.errors import NoSpeechError
 from emorec.features.activity import active_blocks, block_power
 from emorec.features.front_end import prepare, to_mono
 from emorec.io.audio import read_audio
@@ -52,10 +53,14 @@ def measure(recipe: Outcome, names: list[str]) -> dict[str, tuple[float, float, 
         for clip in (plan.dataset.utterances[i] for i in fold.test[plan.dataset.usable[fold.test]]):
             samples, rate = read_audio(clip.source)
             for number, name in enumerate(names):
-                features = model.extract(prepare(*ALTERATIONS[name](to_mono(samples), rate), model.band.rate))
+                try:
+                    speech = prepare(*ALTERATIONS[name](to_mono(samples), rate), model.band.rate)
+                except NoSpeechError:  # It counts as an error.
+                    continue
+                features = model.extract(speech)
                 posteriors[number, rows[clip.id]] = model.posteriors([features], model.final)[0]
                 flagged[number] += model.unfamiliar(features) > 0.5
-    same = (posteriors.argmax(axis=2) == clean.argmax(axis=1)).mean(axis=1)
+    same = [np.mean(metrics.decisions(altered) == metrics.decisions(clean)) for altered in posteriors]
     return {
         name: (
             metrics.unweighted_accuracy(posteriors[n], labels),
