@@ -17,7 +17,7 @@ from emorec.config.files import Layout
 from emorec.data.corpora import prepare_data_dir
 from emorec.errors import EmorecError
 from emorec.evaluation.results import Results
-from emorec.io.reading import FLAGS, Reading
+from emorec.io.reading import KEYWORDS, Reading
 from emorec.jobs.orphans import scratch_folder
 from emorec.recipe import previous, stages, workdir
 from emorec.recipe.learning import train_on_subsets
@@ -106,8 +106,7 @@ def _trained(
 
 def reading_from(options: dict[str, Any]) -> Reading:
     """Takes those for reading out of `options`, where they go by their flags' names."""
-    keywords = {flag[2:].replace("-", "_"): name for name, (flag, _, _) in FLAGS.items()}
-    return Reading(**{name: options.pop(key) for key, name in keywords.items() if key in options})
+    return Reading(**{name: options.pop(key) for name, key in KEYWORDS.items() if key in options})
 
 
 def listed_corpora(corpora: Any) -> list[Any]:

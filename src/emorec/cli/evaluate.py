@@ -9,7 +9,7 @@ from typing import Any
 import emorec
 from emorec.errors import EmorecError
 from emorec.io.progress import show_messages
-from emorec.io.reading import FLAGS, Reading
+from emorec.io.reading import KEYWORDS, Reading
 from emorec.recipe.settings import Settings
 
 CORPUS_HELP = (
@@ -63,9 +63,7 @@ def _add_corpus(parser: argparse.ArgumentParser, work_help: str) -> None:
 
 def _reading(arguments: argparse.Namespace) -> dict[str, Any]:
     """As Python's keywords."""
-    return {
-        FLAGS[name][0][2:].replace("-", "_"): value for name, value in Reading.given_in(arguments).items()
-    }
+    return {KEYWORDS[name]: value for name, value in Reading.given_in(arguments).items()}
 
 
 def evaluate(arguments: argparse.Namespace) -> None:

@@ -25,6 +25,7 @@ FLAGS: dict[str, tuple[str, str | None, str]] = {
     "allow_pipes": ("--allow-pipes", None, "run the commands in a Kaldi wav.scp"),
     "distinct_speakers": ("--distinct-speakers", None, "the same speaker id in two corpora is two people"),
 }
+KEYWORDS = {name: flag[2:].replace("-", "_") for name, (flag, _, _) in FLAGS.items()}  # As Python takes them.
 
 
 @dataclasses.dataclass(frozen=True, init=False)

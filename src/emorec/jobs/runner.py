@@ -191,11 +191,14 @@ class _Job:
         return code
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def run_locally(call: Call) -> None:
     """Runs as many jobs at once as there are cores for. Options that are for a cluster are ignored."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = call.count("num_threads") or 1
-    limit = call.count("max_jobs_run") or max(cores // threads, 1)
+    limit = call.count("max_jobs_run") or max(cores() // threads, 1)
     waiting = deque(call.jobs)
     running: dict[int, _Job] = {}
     causes = {}

@@ -2,13 +2,13 @@
 
 import argparse
 import dataclasses
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from emorec.errors import EmorecError
 from emorec.jobs.dispatch import Jobs
+from emorec.jobs.runner import cores
 
 MAX_DEFAULT_JOBS = 8
 
@@ -62,8 +62,7 @@ class Settings:
             raise EmorecError("--cmd is empty")
 
     def jobs(self, home: Path) -> Jobs:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return Jobs(self.nj or min(cores or 1, MAX_DEFAULT_JOBS), self.cmd, self.shards, home.resolve())
+        return Jobs(self.nj or min(cores(), MAX_DEFAULT_JOBS), self.cmd, self.shards, home.resolve())
 
     @property
     def conf_folders(self) -> list[Path]:
