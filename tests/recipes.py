@@ -67,6 +67,10 @@ def probabilities(rows):
     return np.array([[float(v or "nan") for k, v in row.items() if k.startswith("p_")] for row in rows])
 
 
+def numbers(rows):
+    return np.array([list(row.probabilities.values()) for row in rows])
+
+
 def run(*command, check=True, env=ENVIRONMENT, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=env, **options)
     assert not check or done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]

@@ -3,25 +3,9 @@ import shutil
 import pytest
 
 import emorec
-from emorec.cli import main
 from recipes import make_rows, results_of, write_table
 
 QUICK = ("--experiment", "svm", "--nj", "1")
-
-
-@pytest.fixture
-def command(capsys):
-    """Runs `emorec`, and gives its exit code, standard output and standard error."""
-
-    def call(*arguments):
-        try:
-            main(list(map(str, arguments)))
-            code = 0
-        except SystemExit as stop:
-            code = stop.code
-        return code, *capsys.readouterr()
-
-    return call
 
 
 def test_train_takes_a_folder_per_class_and_evaluate_explains_why_it_cannot(command, rows, tmp_path):

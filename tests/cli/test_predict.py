@@ -16,23 +16,7 @@ import soxr
 from parselmouth.praat import call
 
 import emorec
-from emorec.cli import main
 from recipes import ENVIRONMENT, probabilities, run
-
-
-@pytest.fixture
-def command(capsys):
-    """Runs `emorec`, and gives its exit code, standard output and standard error."""
-
-    def call(*arguments):
-        try:
-            main(list(map(str, arguments)))
-            code = 0
-        except SystemExit as stop:
-            code = stop.code
-        return code, *capsys.readouterr()
-
-    return call
 
 
 def parsed(output):

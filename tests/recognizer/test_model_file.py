@@ -17,15 +17,6 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 CLIP = synthesise_clip(5, "angry", seconds=1.2)
 
 
-@pytest.fixture(scope="module")
-def model(model_file):
-    return emorec.load(model_file)
-
-
-def numbers(rows):
-    return np.array([list(row.probabilities.values()) for row in rows])
-
-
 def test_audio_unlike_the_training_audio_is_flagged(model, rows):
     assert not any(model.predict(row["file"])[0].unlike_training for row in rows)
     telephone = scipy.signal.sosfilt(

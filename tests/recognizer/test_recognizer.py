@@ -5,21 +5,12 @@ import numpy as np
 import pytest
 import soundfile
 
-import emorec
 from emorec.errors import AudioError, EmorecError
 from emorec.io.audio.demo import synthesise_clip
+from recipes import numbers
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CLIP = synthesise_clip(5, "angry", seconds=1.2)
-
-
-@pytest.fixture(scope="module")
-def model(model_file):
-    return emorec.load(model_file)
-
-
-def numbers(rows):
-    return np.array([list(row.probabilities.values()) for row in rows])
 
 
 def test_a_file_and_its_samples_in_any_type_give_one_answer(model, tmp_path):
