@@ -13,7 +13,7 @@ from emorec.features.base import Speech
 from emorec.features.encoder import WAV2VEC_TYPES, Encoder
 from emorec.features.front_end import prepare
 from emorec.features.pretrained import locate
-from emorec.features.whisper_runtime import Whisper
+from emorec.features.onnx_encoders import OnnxEncoder
 from emorec.io.audio.demo import synthesise_clip
 
 pytestmark = pytest.mark.full
@@ -33,7 +33,7 @@ def test_our_whisper_gives_the_layers_of_the_stock_model():
     )
     mel = transformers.WhisperFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt")
     theirs = stock(mel.input_features, output_hidden_states=True).hidden_states
-    layers = Whisper(locate(TINY, COMMIT), 3, quantised=False).layers(samples)
+    layers = OnnxEncoder(locate(TINY, COMMIT), 3, quantised=False).layers(samples)
     assert len(layers) == 4
     for layer, expected in zip(layers, theirs):
         assert distance(layer, expected[0].numpy()) < 1e-3

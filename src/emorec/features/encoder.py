@@ -1,4 +1,4 @@
-"""A pretrained speech encoder as a feature set. Whisper needs no more than the base install."""
+"""A pretrained speech encoder as a feature set. Whisper and w2v-BERT need only the base install."""
 
 import contextlib
 import dataclasses
@@ -11,9 +11,9 @@ import soxr
 
 from emorec.errors import EmorecError
 from emorec.features.base import FeatureSet, Speech
+from emorec.features.onnx_encoders import ARCHITECTURES, OnnxEncoder, prepared
 from emorec.features.pretrained import locate
 from emorec.features.torch_encoders import TorchEncoder
-from emorec.features.whisper_runtime import Whisper, prepared
 from emorec.stored import stored
 
 RATE = 16000
@@ -36,8 +36,8 @@ class Encoder(FeatureSet):
     groups: int = 3  # How many groups of neighbouring layers are kept apart.
     piece_seconds: float = MAX_PIECE_SECONDS  # A longer clip is cut into equal pieces.
     deviations: bool = True  # False keeps the means alone.
-    quantised: bool = False  # Whisper's products in 8 bits, which is twice as fast.
-    checksum: str = ""  # Of the Whisper weights that are read, as `pinned` gives it.
+    quantised: bool = False  # ONNX Runtime's products in 8 bits, which is twice as fast.
+    checksum: str = ""  # Of the weights that ONNX Runtime reads, as `pinned` gives it.
 
     def __post_init__(self) -> None:
         if not 0 <= self.from_depth <= self.to_depth <= 1:
@@ -94,28 +94,26 @@ def _layer_numbers(encoder: Encoder) -> range:
     with _explained(encoder.model):
         config = locate(encoder.model, encoder.revision).config
         kind = config["model_type"]
-        if kind not in ("whisper", *WAV2VEC_TYPES):
-            raise EmorecError(
-                f"{encoder.model}: its type is {kind}, not whisper or {' or '.join(WAV2VEC_TYPES)}"
-            )
+        if kind not in (known := (*ARCHITECTURES, *WAV2VEC_TYPES)):
+            raise EmorecError(f"{encoder.model}: its type is {kind}, not {' or '.join(known)}")
         blocks = config["encoder_layers" if kind == "whisper" else "num_hidden_layers"]
     return range(round(encoder.from_depth * blocks), round(encoder.to_depth * blocks) + 1)
 
 
 @functools.cache
-def _network(encoder: Encoder) -> Whisper | TorchEncoder:
+def _network(encoder: Encoder) -> OnnxEncoder | TorchEncoder:
     depth = _layer_numbers(encoder)[-1]
     with _explained(encoder.model):
         pretrained = locate(encoder.model, encoder.revision)
         if _runs_on_torch(encoder):
             return TorchEncoder(pretrained, depth, os.environ.get("EMOREC_DEVICE", ""))
-        return Whisper(pretrained, depth, encoder.quantised, encoder.checksum)
+        return OnnxEncoder(pretrained, depth, encoder.quantised, encoder.checksum)
 
 
 def _runs_on_torch(encoder: Encoder) -> bool:
     """Looking for a GPU would mean importing torch, which takes longer than labelling a clip."""
     kind = locate(encoder.model, encoder.revision).config["model_type"]
-    return kind != "whisper" or bool(os.environ.get("EMOREC_DEVICE"))
+    return kind not in ARCHITECTURES or bool(os.environ.get("EMOREC_DEVICE"))
 
 
 @contextlib.contextmanager

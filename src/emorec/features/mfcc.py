@@ -96,11 +96,11 @@ class Mfcc(FeatureSet):
         if lifter := self.cepstral_lifter:
             gains = 1 + lifter / 2 * np.sin(np.pi / lifter * np.arange(self.num_ceps, dtype=np.float32))
             transform = transform * gains
-        cepstra = _log_energy(bands).reshape(-1, self.num_mel_bins) @ transform
+        cepstra = log_energy(bands).reshape(-1, self.num_mel_bins) @ transform
         if self.use_energy:
-            cepstra[:, 0] = np.repeat(_log_energy(energy), len(self.warps))
+            cepstra[:, 0] = np.repeat(log_energy(energy), len(self.warps))
         return cepstra.reshape(len(bands), len(self.warps) * self.num_ceps), energy
 
 
-def _log_energy(power: np.ndarray) -> np.ndarray:
+def log_energy(power: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(power * INT16_SCALE**2, ENERGY_FLOOR))

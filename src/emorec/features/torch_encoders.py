@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from emorec.errors import EmorecError
+from emorec.features import conformer, whisper
 from emorec.features.checkpoint import require_weights
 from emorec.features.pretrained import CONFIG, SHARDS, WEIGHTS, Pretrained
-from emorec.features.whisper import log_mel
 
 
 class TorchEncoder:
@@ -31,6 +31,7 @@ class TorchEncoder:
             revision=pretrained.revision,
             allow_patterns=[CONFIG, SHARDS, WEIGHTS, "model-*.safetensors"],
         )
+        self.config = pretrained.config
         self.depth, self.device = depth, device or ("cuda" if torch.cuda.is_available() else "cpu")
         try:
             network, report = AutoModel.from_pretrained(
@@ -61,15 +62,19 @@ class TorchEncoder:
     def _wav2vec(self, samples: np.ndarray) -> Any:
         import torch
 
-        x = torch.tensor(samples[None], device=self.device)
-        return self.network((x - x.mean()) / (x.std() + 1e-7), output_hidden_states=True).hidden_states
+        if self.config["model_type"] == "wav2vec2-bert":
+            heard = conformer.network_input(samples, self.config)
+        else:
+            heard = (samples - samples.mean()) / (samples.std(ddof=1) + np.float32(1e-7))
+        x = torch.tensor(heard[None], device=self.device)
+        return self.network(x, output_hidden_states=True).hidden_states
 
     def _whisper(self, samples: np.ndarray) -> Any:
         """The stock blocks, without the stock demand for 30 s."""
         import torch
         from torch.nn.functional import gelu
 
-        x = torch.tensor(log_mel(samples, self.network.num_mel_bins)[None], device=self.device)
+        x = torch.tensor(whisper.network_input(samples, self.config)[None], device=self.device)
         x = gelu(self.network.conv2(gelu(self.network.conv1(x)))).mT
         states = [x + self.network.embed_positions.weight[: x.shape[1]]]
         for block in self.network.layers[: self.depth]:

@@ -1,17 +1,20 @@
-"""Whisper's input and the weights of its encoder. The stock model insists on 30 s; we take any length."""
+"""Whisper's encoder: its input, weights and graph. The stock model insists on 30 s; we take any length."""
 
 import functools
 from typing import Any
 
 import numpy as np
 
+from emorec.features.onnx_graph import RUNTIME, Graph
+
 HOP = 160
 WINDOW = 400
 RANGE_IN_DECADES = 8.0
 
 
-def log_mel(samples: np.ndarray, bands: int) -> np.ndarray:
-    """(bands, frames) float32, scaled as in Whisper's training."""
+def network_input(samples: np.ndarray, config: dict[str, Any]) -> np.ndarray:
+    """The (bands, frames) float32 log mel spectrogram, scaled as in Whisper's training."""
+    bands = config["num_mel_bins"]
     padded = np.pad(samples, WINDOW // 2, mode="reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP][:-1]
     spectra = np.fft.rfft(frames * np.hanning(WINDOW + 1)[:-1].astype(np.float32))
@@ -30,6 +33,32 @@ def weight_shapes(config: dict[str, Any], depth: int) -> dict[str, list[int]]:
     shapes = {f"{name}.weight": shape for name, shape in modules.items()}
     shapes |= {f"{name}.bias": shape[:1] for name, shape in modules.items() if not name.endswith("k_proj")}
     return shapes | {"embed_positions.weight": [config["max_source_positions"], width]}
+
+
+def build(graph: Graph, config: dict[str, Any], depth: int) -> None:
+    weight, x = graph.weight, "input"
+    for name, stride in (("conv1", 1), ("conv2", 2)):
+        x = graph.add(
+            "Conv", x, weight(f"{name}.weight"), weight(f"{name}.bias"), strides=[stride], pads=[1, 1]
+        )
+        x = graph.add("Gelu", x, domain=RUNTIME)
+    frames = graph.add("Shape", x, start=2)
+    positions = graph.add("Slice", weight("embed_positions.weight"), np.array([0]), frames)
+    x = graph.layer(graph.add("Add", graph.add("Transpose", x, perm=[0, 2, 1]), positions))
+    for index in range(depth):
+        block = f"layers.{index}"
+        y = graph.norm(x, f"{block}.self_attn_layer_norm")
+        names = [f"{block}.self_attn.{part}_proj" for part in "qkv"]
+        q, k, v = graph.dense(y, *names, bias=False)
+        q, v = graph.biased(q, names[0]), graph.biased(v, names[2])
+        y = graph.add(
+            "MultiHeadAttention", q, k, v, domain=RUNTIME, num_heads=config["encoder_attention_heads"]
+        )
+        x = graph.add("Add", x, *graph.dense(y, f"{block}.self_attn.out_proj"))
+        y = graph.add(
+            "Gelu", *graph.dense(graph.norm(x, f"{block}.final_layer_norm"), f"{block}.fc1"), domain=RUNTIME
+        )
+        x = graph.layer(graph.add("Add", x, *graph.dense(y, f"{block}.fc2")))
 
 
 @functools.cache

@@ -1,26 +1,31 @@
-"""Whisper's encoder on ONNX Runtime. Its graph is built from the makers' weights once, and then cached."""
+"""Encoders on ONNX Runtime. A graph is built from the makers' weights once, and then cached."""
 
 import hashlib
 import logging
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 
 from emorec.errors import EmorecError
+from emorec.features import conformer, whisper
 from emorec.features.checkpoint import require_weights
+from emorec.features.onnx_graph import Graph, probe_graph, probe_is_exact
 from emorec.features.pretrained import DIGEST_PREFIX, WEIGHTS, Pretrained
-from emorec.features.whisper import log_mel, weight_shapes
-from emorec.features.whisper_graph import write_graph
 from emorec.io.atomic import write_text
 
-GRAPH_VERSION = 1  # Raise it when `write_graph` changes, so that no older graph is used.
-GRAPH, CHECKSUM = "graph.onnx", "checksum"
+# By `model_type`. Each has `network_input`, `weight_shapes` and `build`.
+ARCHITECTURES = {"whisper": whisper, "wav2vec2-bert": conformer}
+GRAPH_VERSION = 2  # Raise it when a graph changes, so that no older graph is used.
+PREFIX = re.compile(r"^(model\.|wav2vec2_bert\.)?(encoder\.)?")  # Of a checkpoint's names.
+GRAPH, PROBE, CHECKSUM = "graph.onnx", "probe.onnx", "checksum"
+PROVIDERS = ["CPUExecutionProvider"]
 
 log = logging.getLogger(__name__)
 
 
-class Whisper:
+class OnnxEncoder:
     """The first `depth` blocks. If `checksum` is given, the weights must have it."""
 
     def __init__(self, pretrained: Pretrained, depth: int, quantised: bool, checksum: str = "") -> None:
@@ -34,17 +39,21 @@ class Whisper:
         options.log_severity_level = 4  # Its errors are raised too.
         options.enable_mem_pattern = False  # It would plan anew for each length of clip, and keep every plan.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Without VNNI, unsigned times signed bytes overflow 16 bits. This makes both unsigned there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         try:
-            self.session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+            # Without VNNI, unsigned times signed bytes overflow 16 bits. Unsigned weights give the right
+            # integers everywhere, but at half the speed, so they are used only where the probe needs them.
+            probe = onnxruntime.InferenceSession(folder / PROBE, options, PROVIDERS)
+            if quantised and not probe_is_exact(probe):
+                options.add_session_config_entry("session.x64quantprecision", "1")
+            self.session = onnxruntime.InferenceSession(folder / GRAPH, options, PROVIDERS)
         except Exception as error:  # Its errors have no narrower class in common.
             raise EmorecError(f"{folder}: cannot load the encoder. Delete that folder.\n{error}") from error
-        self.bands = pretrained.config["num_mel_bins"]
+        self.config = pretrained.config
 
     def layers(self, samples: np.ndarray) -> list[np.ndarray]:
         """(frames, width) float32 at the input of the first block, and then after every block."""
-        return [x[0] for x in self.session.run(None, {"mel": log_mel(samples, self.bands)[None]})]
+        heard = ARCHITECTURES[self.config["model_type"]].network_input(samples, self.config)
+        return [x[0] for x in self.session.run(None, {"input": heard[None]})]
 
 
 def prepared(pretrained: Pretrained, depth: int, quantised: bool, checksum: str) -> tuple[Path, str]:
@@ -65,8 +74,9 @@ def prepared(pretrained: Pretrained, depth: int, quantised: bool, checksum: str)
 def _build(pretrained: Pretrained, depth: int, quantised: bool, checksum: str, folder: Path) -> None:
     log.info("preparing the encoder %s in %s; this is done once", pretrained.model, pretrained.cache)
     origin = pretrained.folder or Path(pretrained.model)
-    shapes = weight_shapes(pretrained.config, depth)
-    tensors = {key.partition("encoder.")[2]: tensor for key, tensor in pretrained.tensors().items()}
+    architecture = ARCHITECTURES[pretrained.config["model_type"]]
+    shapes = architecture.weight_shapes(pretrained.config, depth)
+    tensors = {PREFIX.sub("", key): tensor for key, tensor in pretrained.tensors().items()}
     misshapen = [name for name in shapes if name in tensors and tensors[name].shape != shapes[name]]
     require_weights(origin / WEIGHTS, shapes.keys() - tensors, misshapen)
 
@@ -83,7 +93,11 @@ def _build(pretrained: Pretrained, depth: int, quantised: bool, checksum: str, f
     def weight(name: str) -> np.ndarray:
         return tensors[name].decoded(read(tensors[name].span))
 
-    write_graph(folder / GRAPH, pretrained.config, weight, depth, quantised)
+    with (folder / GRAPH).with_suffix(".weights").open("wb") as stream:
+        graph = Graph(weight, quantised, stream)
+        architecture.build(graph, pretrained.config, depth)
+    (folder / GRAPH).write_bytes(graph.serialised())
+    (folder / PROBE).write_bytes(probe_graph())
     write_text(folder / CHECKSUM, found)
     download.unlink(missing_ok=True)
 
