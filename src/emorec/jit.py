@@ -19,7 +19,9 @@ class Kernel:
     def compiled(self) -> Any:
         import numba
 
-        compile_ = functools.partial(numba.njit, fastmath=FAST_MATH, error_model="numpy", nogil=True)
+        compile_ = functools.partial(
+            numba.njit, fastmath=FAST_MATH, error_model="numpy", nogil=True, no_cfunc_wrapper=True
+        )
         try:
             return compile_(cache=True)(self.function)
         except RuntimeError:  # Neither the installation nor the home folder can hold a cache.

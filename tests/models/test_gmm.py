@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm
 from sklearn.mixture import GaussianMixture
 
-from emorec.models.adaptation import map_offsets, supervector, top_log_likelihoods, whitened
+from emorec.models.adaptation import map_offsets, supervectors, top_log_likelihoods, whitened
 from emorec.models.eigenchannels import (
     accumulate_eigenchannels,
     compensated,
@@ -123,8 +123,12 @@ def test_top_scoring_matches_a_naive_version(top):
 def test_a_supervector_shows_which_component_a_clip_moves():
     ubm = Gmm(np.array([0.5, 0.5]), np.array([[-20.0], [20.0]]), np.full((2, 1), 4.0))
     frames = np.array([[-20.0]] * 24 + [[23.0]] * 8, np.float32)
-    np.testing.assert_allclose(supervector(ubm, frames, 8), [0, 0.75, 0.75**0.5, 0.5], atol=1e-5)
-    np.testing.assert_allclose(supervector(ubm, frames[:0], 8), [0, 0, 0.5**0.5, 0.5**0.5], atol=1e-6)
+    np.testing.assert_allclose(
+        supervectors(ubm, frames, np.array([len(frames)]), 8)[0], [0, 0.75, 0.75**0.5, 0.5], atol=1e-5
+    )
+    np.testing.assert_allclose(
+        supervectors(ubm, frames, np.array([0, len(frames)]), 8)[0], [0, 0, 0.5**0.5, 0.5**0.5], atol=1e-6
+    )
 
 
 def test_eigenchannel_training_recovers_a_planted_subspace():

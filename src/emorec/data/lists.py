@@ -2,22 +2,25 @@
 
 import argparse
 import csv
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emorec.data.caches import by_file, latest
+from emorec.data.caches import by_file, file_state, latest
 from emorec.errors import EmorecError
 from emorec.evaluation.results import write_csv
 from emorec.io import hdf5
-from emorec.io.archives import read_entries, read_scp
+from emorec.io.archives import Entry, read_entries, read_scp
 from emorec.io.atomic import write_text
 from emorec.io.corpus.utterance import Utterance, escape, unescape
 from emorec.systems.base import TrainingClips
 from emorec.systems.system import assemble
 from emorec.systems.targets import KINDS, Target
+
+HELD_SETS, HELD_BYTES = 24, 12 << 20
 
 
 class ClipList(NamedTuple):
@@ -85,16 +88,29 @@ def read_scores(path: Path, ids: Sequence[str]) -> np.ndarray:
 
 
 def read_features(scp: Path, ids: Sequence[str]) -> Iterator[np.ndarray]:
-    return read_entries(rows_of(_entries(scp), ids, scp))
+    """Do not change them: a small set is read once for all folds."""
+    entries, archives = _index(scp)
+    if held := _held(scp, tuple(map(file_state, [scp, *archives]))):
+        return iter(rows_of(held, ids, scp))
+    return read_entries(rows_of(entries, ids, scp))
+
+
+@by_file
+def _index(scp: Path) -> tuple[dict[str, Entry], list[Path]]:
+    entries = read_scp(scp)
+    return entries, [path for name in {e.ark for e in entries.values()} if (path := Path(name)).is_file()]
+
+
+@functools.lru_cache(maxsize=HELD_SETS)
+def _held(scp: Path, states: tuple[tuple[int, ...], ...]) -> dict[str, np.ndarray]:
+    entries, is_small = _index(scp)[0], sum(size for size, *_ in states) <= HELD_BYTES
+    return dict(zip(entries, read_entries(entries.values()))) if is_small else {}
 
 
 def rows_of(table: dict[str, Any], ids: Sequence[str], path: Path) -> list[Any]:
     if missing := [key for key in ids if key not in table]:
         raise EmorecError(f"{path}: it lacks {len(missing)} utterances, such as {missing[0]}")
     return [table[key] for key in ids]
-
-
-_entries = by_file(read_scp)
 
 
 def _lines(path: Path) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from emorec.errors import EmorecError
 from emorec.features.base import FeatureSet, Speech
 from emorec.features.log_spectrum import floored_bands
 from emorec.features.pitch import track_pitch
@@ -43,8 +44,14 @@ class Descriptors(FeatureSet):
     name = "descriptors"
     yields = "frames"
 
+    subsample: int = 1  # Keeps every nth frame.
+
+    def __post_init__(self) -> None:
+        if self.subsample < 1:
+            raise EmorecError("subsample must be positive")
+
     def extract(self, speech: Speech) -> np.ndarray:
-        return np.concatenate(named_descriptors(speech, AS_FRAMES), axis=1)
+        return np.concatenate(named_descriptors(speech, AS_FRAMES)[:, :: self.subsample], axis=1)
 
     def column_names(self) -> list[str]:
         return with_deltas(AS_FRAMES, 2)

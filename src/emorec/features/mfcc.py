@@ -38,6 +38,7 @@ class Mfcc(FeatureSet):
     norm_means: bool = True
     norm_vars: bool = False
     warps: tuple[float, ...] = (1.0,)  # Several give a copy of the features each, side by side.
+    subsample: int = 1  # Keeps every nth frame, as Kaldi's subsample-feats does.
 
     def __post_init__(self) -> None:
         if not 0 < self.num_ceps <= self.num_mel_bins:
@@ -48,6 +49,8 @@ class Mfcc(FeatureSet):
             raise EmorecError("frame-length must lie between 5 and 80 milliseconds")
         if not 0 <= self.rasta_pole < 1:
             raise EmorecError("rasta-pole must lie between 0 and 1")
+        if self.subsample < 1:
+            raise EmorecError("subsample must be positive")
 
     def extract(self, speech: Speech) -> np.ndarray:
         statics, energy = self.statics(speech)
@@ -67,7 +70,7 @@ class Mfcc(FeatureSet):
             frames -= frames.mean(axis=0)
         if self.norm_vars and len(frames):
             frames /= np.maximum(frames.std(axis=0), 1e-3)
-        return frames
+        return frames[:: self.subsample]
 
     def column_names(self) -> list[str]:
         statics = ["energy" if self.use_energy else "c0", *(f"c{n}" for n in range(1, self.num_ceps))]

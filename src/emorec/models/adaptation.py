@@ -6,7 +6,7 @@ A class model is an `offset`: (K, D) shifts of the UBM's means, in units of its 
 import numpy as np
 
 from emorec.jit import kernel
-from emorec.models.gmm import Gmm, accumulate, component_blocks
+from emorec.models.gmm import Gmm, clip_sums, component_blocks
 
 
 def whitened(ubm: Gmm, counts: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -19,12 +19,16 @@ def map_offsets(counts: np.ndarray, whitened_first: np.ndarray, relevance_factor
     return whitened_first / (counts[..., None] + relevance_factor)
 
 
-def supervector(ubm: Gmm, frames: np.ndarray, relevance_factor: float) -> np.ndarray:
-    """(K * D + K,) float32: one clip's MAP offsets, then the roots of its components' shares."""
-    stats = accumulate(ubm, frames)
-    offsets = map_offsets(stats.counts, whitened(ubm, stats.counts, stats.first), relevance_factor)
-    shares = stats.counts / len(frames) if len(frames) else ubm.weights
-    return np.concatenate([offsets.ravel(), np.sqrt(shares)], dtype=np.float32)
+def supervectors(ubm: Gmm, frames: np.ndarray, lengths: np.ndarray, relevance_factor: float) -> np.ndarray:
+    """(clips, K * D + K) float32: each clip's MAP offsets, then the roots of its components' shares."""
+    sums, dimension = clip_sums(ubm, frames, lengths)[0], len(ubm.centre)
+    counts, first = sums[..., 2 * dimension], sums[..., :dimension].astype(np.float32)
+    # As `whitened` would give, without leaving the centred frames or single precision.
+    first -= counts[..., None].astype(np.float32) * (ubm.means - ubm.centre).astype(np.float32)
+    first *= (ubm.variances**-0.5).astype(np.float32)
+    offsets = map_offsets(counts.astype(np.float32), first, relevance_factor)
+    shares = np.where(lengths[:, None], counts / np.maximum(lengths, 1)[:, None], ubm.weights)
+    return np.hstack([offsets.reshape(len(lengths), -1), np.sqrt(shares)], dtype=np.float32)
 
 
 def top_log_likelihoods(ubm: Gmm, offsets: np.ndarray, frames: np.ndarray, top: int) -> np.ndarray:

@@ -95,12 +95,28 @@ def log_likelihoods(gmm: Gmm, frames: np.ndarray) -> np.ndarray:
 
 def accumulate(gmm: Gmm, frames: np.ndarray, weights: np.ndarray | None = None) -> GmmStats:
     """The E step over (T, D) frames, each with an optional weight. Memory does not grow with T."""
-    sums, log_likelihood = np.zeros(gmm.projection.shape[::-1]), 0.0
+    sums, likelihoods = clip_sums(gmm, frames, np.array([len(frames)]), weights)
+    return GmmStats(*uncentred(sums[0], gmm.centre), float(likelihoods[0]))
+
+
+def clip_sums(
+    gmm: Gmm, frames: np.ndarray, lengths: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For clips that lie end to end: (clips, K, width) sums of posterior * powers, and log-likelihoods."""
+    sums, likelihoods = np.zeros((len(lengths), *gmm.projection.shape[::-1])), np.zeros(len(lengths))
+    ends = np.cumsum(lengths, dtype=np.int64)
     for place, powers, joint in component_blocks(gmm, frames):
         weight = np.ones(len(joint)) if weights is None else np.ascontiguousarray(weights[place], np.float64)
-        log_likelihood += add_weighted(*sparse_posteriors(joint), weight, powers, sums)
-    counts, first, second = _uncentred(sums, gmm.centre)
-    return GmmStats(counts, first, second, log_likelihood)
+        add_weighted(*sparse_posteriors(joint), weight, powers, ends - place.start, sums, likelihoods)
+    return sums, likelihoods
+
+
+def uncentred(sums: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The counts, and the first- and second-order sums of the frames as they were given."""
+    dimension = len(centre)
+    counts, centred = sums[..., 2 * dimension].copy(), sums[..., :dimension]
+    first = centred + counts[..., None] * centre
+    return counts, first, sums[..., dimension : 2 * dimension] + centre * (centred + first)
 
 
 @kernel
@@ -111,18 +127,6 @@ def _fill_powers(frames: np.ndarray, centre: np.ndarray, powers: np.ndarray) -> 
             centred = frames[t, d] - centre[d]
             powers[t, d], powers[t, np.uint64(dimension + d)] = centred, centred * centred
         powers[t, 2 * dimension] = 1
-
-
-@kernel
-def _uncentred(sums: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    dimension = len(centre)
-    counts = sums[:, 2 * dimension].copy()
-    first, second = np.empty((len(sums), dimension)), np.empty((len(sums), dimension))
-    for k in range(len(sums)):
-        for d in range(dimension):
-            first[k, d] = sums[k, d] + counts[k] * centre[d]
-            second[k, d] = sums[k, dimension + d] + centre[d] * (sums[k, d] + first[k, d])
-    return counts, first, second
 
 
 def variance_floor(stats: GmmStats) -> np.ndarray:

@@ -64,8 +64,14 @@ class LogisticFusion:
         return log_softmax(np.where(seen, logits, -np.inf))
 
 
-def train_fusion(scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False) -> LogisticFusion:
-    """A scale per system and an offset per class; with `full_matrix`, a weight for every pair of classes."""
+def train_fusion(
+    scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False, shrinkage: float = 0
+) -> LogisticFusion:
+    """A scale per system and an offset per class; with `full_matrix`, a weight for every pair of classes.
+
+    `shrinkage` draws the scales together and the offsets to 0. It does not fade with more clips, because
+    what misleads these few weights is the speakers, whose clips all err alike.
+    """
     from scipy.optimize import minimize
 
     _, systems, classes = scores.shape
@@ -90,8 +96,11 @@ def train_fusion(scores: np.ndarray, labels: np.ndarray, full_matrix: bool = Fal
         gradient = [np.einsum("nsc,nc->s", x, errors), errors.sum(axis=0)]
         if full_matrix:
             gradient.append(np.tensordot(x, errors, axes=(0, 0)).ravel())
-        loss = precisions @ parameters**2 / 2 - weights @ log_posteriors[rows, labels]
-        return loss, np.concatenate(gradient) + precisions * parameters
+        strays = parameters.copy()
+        strays[:systems] -= strays[:systems].mean()
+        pulls = precisions * parameters + shrinkage * len(labels) * strays
+        loss = pulls @ parameters / 2 - weights @ log_posteriors[rows, labels]
+        return loss, np.concatenate(gradient) + pulls
 
     start = np.repeat([1 / systems, 0, 0], sizes)
     bounds = [(MIN_SCALE, None)] * systems + [(None, None)] * (len(start) - systems)

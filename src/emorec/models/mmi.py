@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emorec.models.gmm import Gmm, GmmStats, accumulate, variance_floor
+from emorec.models.gmm import Gmm, GmmStats, clip_sums, uncentred, variance_floor
 from emorec.models.logistic import log_softmax
 from emorec.stored import stored
 
@@ -26,26 +26,31 @@ class MmiStats:
 
 
 def accumulate_mmi(
-    gmms: Sequence[Gmm], clips: Sequence[np.ndarray], labels: np.ndarray, weights: np.ndarray, scale: float
+    gmms: Sequence[Gmm],
+    frames: np.ndarray,
+    lengths: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    scale: float,
 ) -> MmiStats:
-    """Statistics for the sum over clips of weight * log P(label | clip).
+    """Statistics for the sum of weight * log P(label | clip), over the clips that lie end to end in `frames`.
 
     P is the softmax of `scale` times the mean log-likelihood per frame. Whole-clip likelihoods would
     give posteriors of 0 and 1, and nothing to learn from.
     """
-    numerator = [accumulate(gmm, clips[0][:0]) for gmm in gmms]
-    denominator = list(numerator)
-    objective = 0.0
-    for frames, label, weight in zip(clips, labels, weights):
-        if not len(frames):
-            continue
-        stats = [accumulate(gmm, frames) for gmm in gmms]
-        log_posteriors = log_softmax(np.array([s.log_likelihood for s in stats]) * scale / len(frames))
-        objective += weight * log_posteriors[label]
-        numerator[label] += stats[label] * (weight / len(frames))
-        for c, posterior in enumerate(np.exp(log_posteriors)):
-            denominator[c] += stats[c] * (posterior * weight / len(frames))
-    return MmiStats(tuple(numerator), tuple(denominator), objective)
+    by_class = [clip_sums(gmm, frames, lengths) for gmm in gmms]
+    per_frame = (lengths > 0) / np.maximum(lengths, 1)
+    log_posteriors = log_softmax(np.array([own for _, own in by_class]).T * scale * per_frame[:, None])
+    shares = np.stack([np.eye(len(gmms))[labels], np.exp(log_posteriors)]) * (weights * per_frame)[:, None]
+    numerator, denominator = (
+        tuple(
+            GmmStats(*uncentred(np.tensordot(own, sums, 1), gmm.centre), own @ likelihoods)
+            for own, gmm, (sums, likelihoods) in zip(side.T, gmms, by_class)
+        )
+        for side in shares
+    )
+    objective = (weights * (lengths > 0)) @ log_posteriors[np.arange(len(labels)), labels]
+    return MmiStats(numerator, denominator, float(objective))
 
 
 def estimate_mmi(gmm: Gmm, numerator: GmmStats, denominator: GmmStats, caution: float) -> Gmm:

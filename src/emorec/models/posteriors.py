@@ -81,19 +81,26 @@ def add_weighted(
     log_likelihoods: np.ndarray,
     weights: np.ndarray,
     rows: np.ndarray,
+    clip_ends: np.ndarray,
     sums: np.ndarray,
-) -> float:
-    """Adds weight * posterior * row to each component's `sums`, and gives the weighted log-likelihood."""
-    block_sums, start, log_likelihood = np.zeros(sums.shape, np.float32), np.uint32(0), 0.0
-    for t in range(len(ends)):
-        scale = np.float32(weights[t]) / totals[t]
-        for i in range(start, ends[t]):
-            k, posterior = components[np.uint32(i)], terms[np.uint32(i)] * scale
-            for j in range(rows.shape[1]):
-                block_sums[k, j] += posterior * rows[t, j]
-        log_likelihood += weights[t] * log_likelihoods[t]
-        start = ends[t]
-    for k in range(len(sums)):
-        for j in range(sums.shape[1]):
-            sums[k, j] += block_sums[k, j]
-    return log_likelihood
+    likelihoods: np.ndarray,
+) -> None:
+    """Adds weight * posterior * row to each component's `sums`, and the weighted log-likelihood, by clip."""
+    block_sums, start, first = np.zeros(sums.shape[1:], np.float32), np.uint32(0), 0
+    for clip in range(len(clip_ends)):
+        last = min(clip_ends[clip], len(ends))
+        if last <= first:
+            continue
+        for t in range(first, last):
+            scale, row = np.float32(weights[t]) / totals[t], rows[t]
+            for i in range(start, ends[t]):
+                k, posterior = components[np.uint32(i)], terms[np.uint32(i)] * scale
+                for j in range(len(row)):
+                    block_sums[k, j] += posterior * row[j]
+            likelihoods[clip] += weights[t] * log_likelihoods[t]
+            start = ends[t]
+        for k in range(len(block_sums)):
+            for j in range(block_sums.shape[1]):
+                sums[clip, k, j] += block_sums[k, j]
+                block_sums[k, j] = 0
+        first = last

@@ -29,9 +29,6 @@ class Batch:
     speakers: np.ndarray
     rows: np.ndarray  # Their places in the training list.
 
-    def clips(self) -> list[np.ndarray]:
-        return np.split(self.frames, np.cumsum(self.lengths)[:-1])
-
     @functools.cached_property
     def frame_labels(self) -> np.ndarray:
         return np.repeat(self.labels, self.lengths)
@@ -65,9 +62,11 @@ class TrainingClips:
             for values in (labels, speakers, corpora)
         )
         # For least squares: the target's columns that the list has, their values, and each row's cost.
-        # A clip and its copies count as one clip together: copies bring no new evidence.
+        # A clip and its copies count as one clip together, since copies bring no new evidence. The clip
+        # keeps half of that, since most test clips are like it.
         self.columns, values, costs = target.regressands(given)
-        self.values, self.costs = np.tile(values, (copies, 1)), np.tile(costs, copies) / copies
+        shares = [1.0] if copies == 1 else [0.5, *[0.5 / (copies - 1)] * (copies - 1)]
+        self.values, self.costs = np.tile(values, (copies, 1)), np.outer(shares, costs).ravel()
         self.copies = np.repeat(np.arange(copies), len(labels))  # 0 for a clip itself.
         self._held: dict[bytes | None, Any] = {}
 

@@ -58,7 +58,7 @@ class MmiPass(Pass):
 
     def accumulate(self, batch: Batch) -> MmiStats:
         weights = self.class_weights[batch.labels]
-        return accumulate_mmi(self.trial, batch.clips(), batch.labels, weights, self.scale)
+        return accumulate_mmi(self.trial, batch.frames, batch.lengths, batch.labels, weights, self.scale)
 
     def estimate(self, stats: MmiStats) -> "MmiPass | GmmPerClass":
         gmms, caution = self.trial, self.caution

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from emorec.models.adaptation import supervector
+from emorec.models.adaptation import supervectors
 from emorec.models.gmm import Gmm
 from emorec.models.ridge import LinearScorer, train_ridge
 from emorec.stored import stored
@@ -33,8 +33,8 @@ class MapAdaptation:
     ubm: Gmm
     relevance_factor: float
 
-    def vectors(self, clips: Iterable[np.ndarray]) -> np.ndarray:
-        return np.array([supervector(self.ubm, frames, self.relevance_factor) for frames in clips])
+    def vectors(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return supervectors(self.ubm, frames, lengths, self.relevance_factor)
 
 
 @stored
@@ -43,7 +43,8 @@ class SupervectorRidge(Classifier):
     scorer: LinearScorer
 
     def score(self, inputs: Iterable[np.ndarray]) -> np.ndarray:
-        return self.scorer.score(self.adaptation.vectors(inputs))
+        """Clip by clip, so that not even its rounding depends on the others."""
+        return self.scorer.score(np.vstack([self.adaptation.vectors(x, np.array([len(x)])) for x in inputs]))
 
     def facts(self) -> dict[str, float]:
         return {"components": len(self.adaptation.ubm.weights)}
@@ -57,7 +58,7 @@ class SupervectorPass(Pass):
     penalty: float
 
     def accumulate(self, batch: Batch) -> Vectors:
-        return Vectors((self.adaptation.vectors(batch.clips()),), (batch.rows,))
+        return Vectors((self.adaptation.vectors(batch.frames, batch.lengths),), (batch.rows,))
 
     def estimate(self, stats: Vectors) -> SupervectorRidge:
         vectors, rows = np.concatenate(stats.blocks), np.concatenate(stats.rows)

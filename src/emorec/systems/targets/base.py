@@ -67,7 +67,9 @@ class Target:
         """An earlier system's scores, as features of a later one."""
         return scores
 
-    def fuse(self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False) -> Any:
+    def fuse(
+        self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False, shrinkage: float = 0
+    ) -> Any:
         """A `@stored` value whose `score` takes (clips, systems, names) scores. One system is calibrated."""
         raise NotImplementedError
 

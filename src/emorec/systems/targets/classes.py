@@ -50,8 +50,10 @@ class Classes(Target):
     def stacked(self, scores: np.ndarray) -> np.ndarray:
         return centred(scores)
 
-    def fuse(self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False) -> LogisticFusion:
-        return train_fusion(scores, labels, full_matrix)
+    def fuse(
+        self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False, shrinkage: float = 0
+    ) -> LogisticFusion:
+        return train_fusion(scores, labels, full_matrix, shrinkage)
 
     def loss(self, scores: np.ndarray, calibration: Any, labels: np.ndarray) -> float:
         """Cross-entropy in bits, which on few clips is steadier than UA."""

@@ -53,7 +53,9 @@ class Numbers(Target):
         means = np.array([labels[strata == stratum].mean(axis=0) for stratum in range(strata.max() + 1)])
         return (means - means.mean(axis=0)) / len(means)
 
-    def fuse(self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False) -> LinearFusion:
+    def fuse(
+        self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False, shrinkage: float = 0
+    ) -> LinearFusion:
         return train_linear_fusion(scores, labels)
 
     def loss(self, scores: np.ndarray, calibration: Any, labels: np.ndarray) -> float:

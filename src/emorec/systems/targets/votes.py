@@ -31,9 +31,11 @@ class Votes(Classes):
         seen, _, costs = super().regressands(self.strata(labels))
         return seen, labels[:, seen], costs
 
-    def fuse(self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False) -> LogisticFusion:
+    def fuse(
+        self, scores: np.ndarray, labels: np.ndarray, full_matrix: bool = False, shrinkage: float = 0
+    ) -> LogisticFusion:
         """The posteriors are those of the majority's class, which is what they are measured against."""
-        return super().fuse(scores, self.strata(labels), full_matrix)
+        return super().fuse(scores, self.strata(labels), full_matrix, shrinkage)
 
     def loss(self, scores: np.ndarray, calibration: Any, labels: np.ndarray) -> float:
         return super().loss(scores, calibration, self.strata(labels))
