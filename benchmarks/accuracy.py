@@ -8,12 +8,12 @@ import argparse
 from pathlib import Path
 
 from pages import publish
-from results import defaults, general, overlap, papers, ratings, recordings, sounds
+from results import defaults, general, overlap, papers, ratings, readings, recordings, sounds
 from results.runs import Runs
 
 TABLES = {
     table.__name__: table
-    for module in (papers, defaults, general, ratings, sounds, overlap, recordings)
+    for module in (papers, readings, defaults, general, ratings, sounds, overlap, recordings)
     for table in module.TABLES
 }
 

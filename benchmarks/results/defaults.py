@@ -10,43 +10,57 @@ from results.runs import Runs, Table, difference, percent, with_interval
 
 CORPORA = {"emodb": "EmoDB", "ravdess": "RAVDESS"}
 EXPERIMENTS = ("svm", "default", "neural")
+KEPT_ASIDE = {"cremad": lambda actor: int(actor) % 3 == 0, "nemo": lambda name: name in ("SM0", "TP0", "WR0")}
 SHARED_CLASSES = ROOT / "egs" / "ravdess" / "conf" / "shared_with_emodb.csv"
 
 
 def headline(runs: Runs) -> Table:
-    yield "Experiment", "Corpus", "UA (95% interval)", "WA", "Cllr", "ECE", "UA, normalised by speaker"
-    for experiment in EXPERIMENTS:
-        for corpus, title in CORPORA.items():
-            recipe = runs.recipe(corpus, experiment, speaker_norm=True)
-            results, normalised = recipe.results, recipe.experiment.final + SPEAKER_NORM_SUFFIX
+    yield "Experiment", "Corpus", "UA (95% interval)", "WA", "Cllr", "ECE", "UA, speakers kept aside"
+    for experiment in EXPERIMENTS[1:]:
+        for corpus, title in (CORPORA | {"cremad": "CREMA-D", "nemo": "nEMO"}).items():
+            results = runs.recipe(corpus, experiment).results
             accuracies = with_interval(results, FINAL), percent(results, FINAL, "wa")
             calibration = f"{results.rows[FINAL]['cllr']:.2f}", _ece(results)
-            yield f"`{experiment}`", title, *accuracies, *calibration, percent(results, normalised)
+            yield f"`{experiment}`", title, *accuracies, *calibration, _kept_aside(corpus, results)
+
+
+def _kept_aside(corpus: str, results: Results) -> str:
+    if corpus not in KEPT_ASIDE:
+        return ""
+    rows = [KEPT_ASIDE[corpus](clip.speaker) for clip in results.utterances]
+    return f"{metrics.unweighted_accuracy(results.systems[-1].posteriors[rows], results.labels[rows]):.1f}"
+
+
+def by_speaker(runs: Runs) -> Table:
+    yield "UA of `default`", "Each clip alone", "Normalised by speaker"
+    for corpus, title in CORPORA.items():
+        recipe = runs.recipe(corpus, "default", speaker_norm=True)
+        names = FINAL, recipe.experiment.final + SPEAKER_NORM_SUFFIX
+        yield title, *(percent(recipe.results, name) for name in names)
 
 
 def ablation(runs: Runs) -> Table:
-    studies = [
-        runs.recipe("emodb", "study_views").results,
-        runs.recipe("ravdess", "study_views", "development").results,
-    ]
-    yield "System", "EmoDB", "Against `fused`", "Cllr", "RAVDESS, 16 actors", "Against `fused`", "Cllr"
+    studies = [runs.recipe(corpus, "study_views").results for corpus in CORPORA]
+    yield "System", *(cell for title in CORPORA.values() for cell in (title, "Against `fused`"))
     for name in studies[0].rows:
         if name != FINAL and not name.startswith("plain_"):
             cells = [f"`{name}`"]
             for results in studies:
-                change = "" if name == "fused" else difference(results, name, "fused")
-                cells += [percent(results, name), change, f"{results.rows[name]['cllr']:.2f}"]
+                cells += [
+                    percent(results, name),
+                    "" if name == "fused" else difference(results, name, "fused"),
+                ]
             yield cells
 
 
 def robustness(runs: Runs) -> Table:
     yield "Experiment", "Corpus", "Test clips", "UA", "Change", "Same label, %", "Unfamiliar, %"
-    for experiment, names in (("default", list(ALTERATIONS)), ("neural", list(ALTERATIONS)[:2])):
-        for corpus, title in CORPORA.items():
+    for experiment, corpora, count in (("default", CORPORA, len(ALTERATIONS)), ("neural", ["emodb"], 3)):
+        for corpus in corpora:
             recipe = runs.recipe(corpus, experiment)
-            for name, (ua, same, unlike) in measure(recipe, names).items():
+            for name, (ua, same, unlike) in measure(recipe, list(ALTERATIONS)[:count]).items():
                 figures = f"{ua:.1f} {ua - recipe.results.rows[FINAL]['ua']:+.1f} {same:.1f} {unlike:.0f}"
-                yield f"`{experiment}`", title, name, *figures.split()
+                yield f"`{experiment}`", CORPORA[corpus], name, *figures.split()
 
 
 def cross_corpus(runs: Runs) -> Table:
@@ -85,4 +99,4 @@ def _recalls(runs: Runs, corpus: str) -> Table:
         yield f"`{results.title}`", *(f"{recall:.0f}" for recall in recalls)
 
 
-TABLES = (headline, ablation, robustness, cross_corpus, emodb_recalls, ravdess_recalls)
+TABLES = (headline, by_speaker, ablation, robustness, cross_corpus, emodb_recalls, ravdess_recalls)

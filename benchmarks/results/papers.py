@@ -88,13 +88,6 @@ def vlasenko(runs: Runs) -> Table:
         yield f"`{name}`", system.protocol, *accuracies, round(np.median(selected)) if selected else ""
 
 
-def normalisation(runs: Runs) -> Table:
-    results = runs.recipe("emodb", "study_normalisation").results
-    names = list(results.rows)[:-1]
-    yield "Normalised in each clip", *(name.replace("_", " ") for name in names)
-    yield "WA of `fl`", *(percent(results, name, "wa") for name in names)
-
-
 def mixtures(runs: Runs) -> Table:
     recipe = runs.recipe("emodb", "study_mixtures", "rated")
     runs.keep_plot(recipe, "fl", "mixtures")
@@ -112,4 +105,4 @@ def states(runs: Runs) -> Table:
         yield f"{sweep.name.removeprefix('hmm')} components a state", *accuracies
 
 
-TABLES = (kockmann, feature_sets, sizes, ranks, fusions, vlasenko, normalisation, mixtures, states)
+TABLES = (kockmann, feature_sets, sizes, ranks, fusions, vlasenko, mixtures, states)

@@ -23,11 +23,11 @@ def _recalls(outcomes: list[Outcome]) -> Table:
 
 
 def nemo_recalls(runs: Runs) -> Table:
-    return _recalls([runs.recipe("nemo", name, flags=["--partial-corpus"]) for name in ("svm", "default")])
+    return _recalls([runs.recipe("nemo", name) for name in ("svm", "default", "neural")])
 
 
 def cremad_recalls(runs: Runs) -> Table:
-    return _recalls([runs.recipe("cremad", "default")])
+    return _recalls([runs.recipe("cremad", name) for name in ("default", "neural")])
 
 
 def cremad_votes(runs: Runs) -> Table:
@@ -51,8 +51,10 @@ def cremad_intensity(runs: Runs) -> Table:
     # The peer is given what suits it best on the test clips: its cost, and the stretch that maximises CCC.
     plain = max(peers, key=lambda outputs: np.corrcoef(outputs[:, 0], truth[:, 0])[0, 1])
     stretched = truth.mean() + (plain - plain.mean()) * truth.std() / plain.std()
+    neural = apart.recipe("cremad", "neural", flags=["--target=intensity"]).results.systems[-1]
     systems = [Scored("ComParE + SVR", "clip", plain), Scored("The same, stretched", "clip", stretched)]
-    results = dataclasses.replace(ours.results, systems=[*systems, ours.results.systems[-1]])
+    systems += [dataclasses.replace(neural, name="`neural`"), ours.results.systems[-1]]
+    results = dataclasses.replace(ours.results, systems=systems)
     yield "System", "CCC (95% interval)", "r", "MAE", "`default`'s lead in CCC"
     for name, row in results.rows.items():
         lead = (

@@ -15,6 +15,7 @@ from emorec.features.front_end import prepare, to_mono
 from emorec.io.audio import read_audio
 from emorec.models import metrics
 from emorec.recipe.outcome import exported
+from results.conditions import room
 from results.runs import Outcome
 
 Audio = tuple[np.ndarray, int]
@@ -33,9 +34,14 @@ def telephone(x: np.ndarray, rate: int) -> Audio:
     return scipy.signal.resample_poly(band, 8000, rate), 8000
 
 
+def in_a_room(x: np.ndarray, rate: int) -> Audio:
+    return room(x, np.random.default_rng(zlib.crc32(x.tobytes()))), rate
+
+
 ALTERATIONS: dict[str, Callable[[np.ndarray, int], Audio]] = {
     "white noise at 20 dB SNR": white_noise,
     "telephone band": telephone,
+    "a room with RT60 0.6 s": in_a_room,
     "20 dB quieter": lambda x, rate: (x / 10, rate),
     "20 dB quieter, rounded to 16 bits": lambda x, rate: (np.round(x * 3276.8) / 32768, rate),
     "resampled to 44.1 kHz": lambda x, rate: (scipy.signal.resample_poly(x, 44100, rate), 44100),

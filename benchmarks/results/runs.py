@@ -49,6 +49,7 @@ class Runs:
             "speaker-norm": str(speaker_norm).lower(),
         }
         command = [folder / "run.sh", *(f"--{name}={value}" for name, value in options.items()), *flags]
+        command += ["--partial-corpus"] * (corpus == "nemo")
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)
