@@ -17,6 +17,7 @@ from emorec.models import metrics
 from emorec.recipe.outcome import exported
 from results.conditions import room
 from results.runs import Outcome
+from results.sounds import telephone
 
 Audio = tuple[np.ndarray, int]
 
@@ -26,12 +27,6 @@ def white_noise(x: np.ndarray, rate: int) -> Audio:
     power = block_power(x, rate // 100)
     level = np.sqrt(power[active_blocks(power)].mean()) / 10
     return x + np.random.default_rng(zlib.crc32(x.tobytes())).normal(0, level, len(x)), rate
-
-
-def telephone(x: np.ndarray, rate: int) -> Audio:
-    """300 to 3,400 Hz, sampled at 8 kHz."""
-    band = scipy.signal.sosfilt(scipy.signal.butter(4, [300, 3400], "band", fs=rate, output="sos"), x)
-    return scipy.signal.resample_poly(band, 8000, rate), 8000
 
 
 def in_a_room(x: np.ndarray, rate: int) -> Audio:

@@ -11,12 +11,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import scipy.signal
 import soxr
 
 import emorec
 from corpora import emodb, perturbed, ravdess, read_mono
 from emorec.features.front_end import prepare
-from results.robustness import telephone
 from results.runs import Runs, Table
 from results.synthetic_sounds import MUSIC, NOT_SPEECH, RATE, TRANSIENTS, beep, music, with_sound
 
@@ -25,6 +25,12 @@ ALL_CORPORA = {"EmoDB": "emodb", "RAVDESS": "ravdess", "CREMA-D": "cremad", "nEM
 PLACES = ("before", "within", "after")
 CLIPS, MOST_CLIPS = 200, 2000
 HOLD_MUSIC, DESKTOP_SOUNDS = Path("/usr/share/asterisk/moh"), Path("/usr/share/sounds/freedesktop/stereo")
+
+
+def telephone(x: np.ndarray, rate: int) -> tuple[np.ndarray, int]:
+    """300 to 3,400 Hz, sampled at 8 kHz."""
+    band = scipy.signal.sosfilt(scipy.signal.butter(4, [300, 3400], "band", fs=rate, output="sos"), x)
+    return scipy.signal.resample_poly(band, 8000, rate), 8000
 
 
 def read(file: Path) -> np.ndarray:
