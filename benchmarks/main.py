@@ -17,6 +17,9 @@ SUITES = (
     "encoder",
     "features",
     "models",
+    "interfaces",
+    "archive",
+    "growth",
     "scale",
 )
 

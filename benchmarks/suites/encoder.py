@@ -31,7 +31,7 @@ def rows(scratch: Path) -> Iterator[list[str]]:
             encoder.extract(prepare(x, 16000))
 
     # The first of the two rounds loads the weights.
-    encoders = [read_feature_set(name) for name in ("general", "encoder")]
+    encoders = [read_feature_set(name) for name in ("general", "encoder", "conformer")]
     jobs = [stock, *(partial(extract, encoder) for encoder in encoders)]
     theirs, *ours = least(2, *(partial(call, job) for job in jobs))
     for encoder, time in zip(encoders, ours):

@@ -223,3 +223,29 @@ def test_a_pipe_that_ends_at_once_is_read_as_a_file(command, model_file, call_fi
         command("predict", model_file, tmp_path / "clip.flac")[1]
     )
     assert b"-: not audio" in piped(model_file).communicate(b"some text", 60)[1]
+
+
+def test_a_name_that_is_not_utf_8_and_a_closed_output_leave_no_traceback(model_file, rows, tmp_path):
+    shutil.copy(rows[0]["file"], tmp_path / os.fsdecode(b"caf\xe9.wav"))
+    words = [sys.executable, "-m", "emorec", "predict", model_file, tmp_path]
+    strict = os.environ | {"PYTHONIOENCODING": "utf-8:strict"}
+    for form in ("csv", "jsonl"):
+        done = subprocess.run([*words, "--format", form], capture_output=True, env=strict)
+        assert (done.returncode, done.stderr) == (0, b"")
+        assert b"caf" in done.stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_corpus_may_hold_a_name_that_is_not_utf_8(command, rows, tmp_path):
+    for number, row in enumerate(rows):
+        (folder := tmp_path / "clips" / row["emotion"]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(row["file"], folder / os.fsdecode(b"caf\xe9_%d.wav" % number))
+    code, _, error = command(
+        "evaluate", tmp_path / "clips", "--work", tmp_path, "--experiment", "svm", "--nj", 1
+    )
+    assert code == 0, error
+    assert (tmp_path / "exp/svm/predictions.csv").read_bytes().count(b"\n") == len(rows) + 1

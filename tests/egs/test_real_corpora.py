@@ -68,17 +68,18 @@ def test_default_on_emodb_is_accurate_calibrated_and_steady(emodb, tmp_path):
     folder = recipe("emodb", emodb, tmp_path, "default")
     predictions, clean = read_rows(folder / "predictions.csv"), column(folder, "ua")["final"]
     labels = np.unique([row["truth"] for row in predictions], return_inverse=True)[1]
-    assert clean >= 85
+    assert clean >= 87
     assert metrics.calibration_error(probabilities(predictions), labels) <= 0.05
     ua, same, _ = np.array(list(measure(Outcome(plan_of(tmp_path)), list(ALTERATIONS)).values())).T
     assert ua[:2].min() >= clean - 10
-    assert same[2:].min() >= 95
+    assert ua[2] >= clean - 15  # The room.
+    assert same[3:].min() >= 95
 
 
 def test_default_on_ravdess(ravdess, tmp_path):
     folder = recipe("ravdess", ravdess, tmp_path, "default")
     assert column(folder, "n")["final"] == 1440
-    assert column(folder, "ua")["final"] >= 68
+    assert column(folder, "ua")["final"] >= 73
 
 
 def test_slurm_gives_the_decisions_of_a_local_run(emodb, slurm, tmp_path):

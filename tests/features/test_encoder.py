@@ -12,8 +12,8 @@ import emorec
 from emorec.features.base import Speech
 from emorec.features.encoder import WAV2VEC_TYPES, Encoder
 from emorec.features.front_end import prepare
-from emorec.features.pretrained import locate
 from emorec.features.onnx_encoders import OnnxEncoder
+from emorec.features.pretrained import locate
 from emorec.io.audio.demo import synthesise_clip
 
 pytestmark = pytest.mark.full
@@ -84,9 +84,10 @@ def test_any_clip_gives_a_finite_vector(model, width):
 
 def test_a_model_file_records_the_encoder_and_its_revision(rows, table, tmp_path):
     (tmp_path / "encoder.conf").write_text(f"--type=encoder\n--model={TINY}\n")
+    (tmp_path / "conformer.conf").write_text(f"--type=encoder\n--model={TINY}\n--groups=1\n")
     emorec.train(table, experiment="neural", conf=tmp_path, nj=1).save(tmp_path / "model.h5")
     model = emorec.load(tmp_path / "model.h5")
-    (features,) = [features for features in model.model.feature_sets if isinstance(features, Encoder)]
+    features, _ = [features for features in model.model.feature_sets if isinstance(features, Encoder)]
     assert features.revision == COMMIT
     assert features.checksum.startswith("sha256:")
     assert [model.predict(row["file"])[0].emotion for row in rows[:9]] == [row["emotion"] for row in rows[:9]]
@@ -102,3 +103,28 @@ def test_a_sharded_checkpoint_of_the_wav2vec_family_gives_the_same_features(kind
     assert len(list(tmp_path.glob("sharded/*.safetensors"))) > 1
     whole, sharded = (Encoder(str(tmp_path / name)).extract(SPEECH) for name in ("whole", "sharded"))
     np.testing.assert_allclose(sharded, whole, atol=1e-6)
+
+
+def test_our_conformer_gives_the_layers_of_the_stock_model(tmp_path, monkeypatch):
+    """With random weights, since the published ones are 2.3 GB."""
+    transformers = pytest.importorskip("transformers", reason="needs the neural extra")
+    transformers.set_seed(0)
+    sizes = {"hidden_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 128}
+    stock = (
+        transformers.Wav2Vec2BertModel(transformers.Wav2Vec2BertConfig(**sizes)).eval().requires_grad_(False)
+    )
+    for weights in stock.parameters():  # Biases start at 0, which would hide their loss.
+        weights += 0.1 * weights.clone().normal_()
+    stock.save_pretrained(tmp_path / "model")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    samples = np.resize(SPEECH.samples, 240 + 160 * 200)  # Past the farthest distance that it tells apart.
+    heard = transformers.SeamlessM4TFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt")
+    theirs = stock(heard.input_features, output_hidden_states=True).hidden_states
+    for quantised, tolerance in ((False, 1e-3), (True, 0.05)):
+        layers = OnnxEncoder(locate(str(tmp_path / "model"), ""), 2, quantised).layers(samples)
+        assert len(layers) == 3
+        assert max(distance(ours, x[0].numpy()) for ours, x in zip(layers, theirs)) < tolerance
+    shortest = Speech(SPEECH.samples[:1280], 16000)
+    exact = Encoder(str(tmp_path / "model")).extract(shortest)
+    monkeypatch.setenv("EMOREC_DEVICE", "cpu")
+    assert 0 < distance(Encoder(str(tmp_path / "model"), piece_seconds=20).extract(shortest), exact) < 1e-3

@@ -18,6 +18,7 @@ from vowels import syllables, vowel
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 COLUMNS = {"voicing": 3564, "modulation": 1840, "covariance": 903, "course": 270, "descriptors": 39}
+COLUMNS |= {"kernels": 2048, "prosodic_kernels": 1536}
 SPEECH = prepare(synthesise_clip(0, "angry", seconds=1.2), 16000)
 
 

@@ -145,3 +145,12 @@ def test_labels_read_back_and_find_their_columns(tmp_path, prefix):
     assert [row["emotion"] for row in ours] == LABELS
     for row in [*ours, *csv.DictReader((tmp_path / "out.csv").read_text().splitlines())]:
         assert row[prefix + row["emotion"]] == "1"
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("cell", ["Doe, J", "A|H|S|H", "0,75", "a;b;c"])
+def test_other_separators_within_cells_and_a_title_do_not_mislead(separator, cell, tmp_path):
+    with (tmp_path / "t.csv").open("w", newline="") as file:
+        file.write("Study 3, wave 2\r\n")
+        csv.writer(file, delimiter=separator).writerows([["file", "note"], *[["a.wav", cell]] * 9])
+    assert read_table(tmp_path / "t.csv", ["file"]) == [{"file": "a.wav", "note": cell}] * 9

@@ -15,7 +15,7 @@ from emorec.models.eigenchannels import (
     estimate_eigenchannels,
     initial_eigenchannels,
 )
-from emorec.models.gmm import Gmm, accumulate, estimate, log_likelihoods, split
+from emorec.models.gmm import Gmm, accumulate, clip_sums, estimate, log_likelihoods, split, uncentred
 from mixtures import random_gmm, sample
 
 
@@ -172,3 +172,14 @@ def test_compensation_is_equations_15_and_16():
     for offset, moved in zip(offsets, compensated(channels, offsets, counts, first)):
         x = np.linalg.solve(a, sum(u.T @ (f - n * m) for u, f, n, m in zip(channels, first, counts, offset)))
         np.testing.assert_allclose(moved, offset + channels @ x)
+
+
+def test_clips_end_to_end_give_the_sums_of_each_alone():
+    rng = np.random.default_rng(0)
+    gmm = Gmm(np.full(4, 0.25), rng.normal(size=(4, 3)), np.ones((4, 3)))
+    lengths = np.array([0, 5, 507, 0, 1100, 1])  # They start, end and lie within blocks of 512.
+    frames = rng.normal(size=(lengths.sum(), 3))
+    for clip, sums, likelihood in zip(np.split(frames, np.cumsum(lengths)), *clip_sums(gmm, frames, lengths)):
+        alone = accumulate(gmm, clip)
+        np.testing.assert_allclose(uncentred(sums, gmm.centre)[2], alone.second, rtol=1e-4)
+        assert likelihood == pytest.approx(alone.log_likelihood)

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from emorec.models import logistic
 from emorec.models.cfs import _best_first, discretise, select_features, symmetric_uncertainty
-from emorec.models.logistic import log_softmax, train_fusion
+from emorec.models.logistic import centred, log_softmax, train_fusion
 from emorec.models.ridge import train_ridge
 from emorec.models.scaling import fit_scaler, normalised_by_speaker
 from emorec.models.svm import train_svm
@@ -142,3 +142,14 @@ def test_a_class_that_a_model_never_saw_gets_no_probability():
     np.testing.assert_allclose(posteriors.sum(axis=1), 1)
     assert not posteriors[:30, 2].any()
     assert posteriors[30:, 2].all()
+
+
+def test_shrinkage_evens_out_a_fusions_weights():
+    rng = np.random.default_rng(0)
+    labels = np.arange(600) % 3
+    scores = np.eye(3)[labels][:, None] * [[1], [0.2]] + rng.normal(size=(600, 2, 3)) + [0.5, 0, 0]
+    free, even = (train_fusion(scores, labels, shrinkage=amount) for amount in (0, 100))
+    spreads = centred(scores).std(axis=(0, 2))
+    assert free.scales[0] > 2 * free.scales[1]
+    assert even.scales[0] * spreads[0] == pytest.approx(even.scales[1] * spreads[1], rel=0.02)
+    assert np.abs(even.offsets).max() < 0.01 < np.abs(free.offsets).max()

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorec.data.dataset import listed
-from emorec.data.inspection import describe
+from emorec.api.hearing import refuse_clips, refuse_speakers
 from emorec.errors import EmorecError
 from emorec.io.atomic import claim, write_text
 from emorec.io.corpus.utterance import escape
@@ -41,14 +40,7 @@ def refuse_heard(model: ModelFile, plan: Plan, speakers_too: bool) -> None:
     """A model is never scored on what it was trained on."""
     data, prints = plan.dataset, plan.dataset.prints()
     tested = np.concatenate([fold.test for fold in plan.folds.tested]).tolist()
-    heard = np.compress(model.has_heard(data.audio[tested].tolist(), [prints[i] for i in tested]), tested)
-    if len(heard):
-        raise EmorecError(
-            f"the model to adapt was trained on {len(heard)} of the {len(tested)} test clips:\n"
-            f"{listed([describe(data.utterances[i].source) for i in heard])}\nTest it on other clips."
-        )
-    if speakers_too and (shared := model.voices_among(data.speaker_names[tested].tolist())):
-        raise EmorecError(
-            f"the model to adapt was trained on these speakers: {', '.join(shared[:20])}. Pass "
-            "--allow-shared-speakers to accept that, or --distinct-speakers if they are other people."
-        )
+    heard = model.has_heard(data.audio[tested].tolist(), [prints[i] for i in tested])
+    refuse_clips("the model to adapt", [data.utterances[i] for i in tested], heard)
+    if speakers_too:
+        refuse_speakers("the model to adapt", model.voices_among(data.speaker_names[tested].tolist()))

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from emorec.api.hearing import refuse_clips, refuse_speakers
 from emorec.api.training import AnyPath, Corpora, listed_corpora, reading_from
 from emorec.data.corpora import read_corpora, unknown_classes
-from emorec.data.dataset import ITEMS_SHOWN, listed, skipping_note
+from emorec.data.dataset import listed, skipping_note
 from emorec.data.inspection import audio_digest, describe
 from emorec.errors import AudioError, EmorecError
 from emorec.evaluation.report import write_report
@@ -128,22 +129,14 @@ def _scored(
         if speaker_norm:
             features[index] = found
     heard = model.has_heard(digests, prints)
-    if heard.any() and not (drop_duplicates and not heard.all()):
-        raise EmorecError(
-            f"the model was trained on {heard.sum()} of these {len(clips)} clips, or on their audio:\n"
-            f"{listed([describe(clips[index].source) for index in np.flatnonzero(heard).tolist()])}\n"
-            "Test it on other clips. --drop-duplicates leaves these out."
-        )
+    if not drop_duplicates or heard.all():
+        refuse_clips("the model", clips, heard, " --drop-duplicates leaves these out.")
     kept, protocol = np.flatnonzero(~heard).tolist(), "a saved model"
     if len(problems) == len(kept):
         raise EmorecError(f"no clip could be scored:\n{listed(problems)}")
     if not distinct_speakers and (shared := model.voices_among(clips[i].speaker for i in kept)):
         if not allow_shared_speakers:
-            raise EmorecError(
-                f"the model was trained on these speakers: {', '.join(shared[:ITEMS_SHOWN])}. That "
-                "overstates the accuracy on new speakers. Pass --allow-shared-speakers for a "
-                "speaker-dependent figure, or --distinct-speakers if they are other people."
-            )
+            refuse_speakers("the model", shared)
         protocol += ", speaker-dependent"
 
     systems = [Scored(FINAL, "clip", alone[kept])]

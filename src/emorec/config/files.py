@@ -42,7 +42,7 @@ def read_toml(name: str, folders: Sequence[Path]) -> tuple[Path, dict[str, Any]]
         return path, tomllib.loads(text)
     except RecursionError:
         raise EmorecError(f"{path}: its tables or lists are nested too deeply") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except ValueError as error:  # Of the syntax, the encoding, or a number of thousands of digits.
         raise EmorecError(f"{path}: {error}") from error
 
 

@@ -14,6 +14,7 @@ from emorec.evaluation.listening import embedded, linked
 from emorec.evaluation.results import FINAL, Results
 from emorec.evaluation.verdict import verdict
 from emorec.io.atomic import write_text
+from emorec.io.pages import render
 from emorec.models import metrics
 from emorec.systems.targets import Numbers, Target
 from emorec.version import VERSION
@@ -24,18 +25,11 @@ LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "soundfile", "soxr")
 
 
 def write_report(results: Results, path: Path, embed_audio: bool = False) -> None:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     template, details = _details(results.target, results)
     versions = {"emorec": VERSION, "Python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
-    page = environment.get_template(template).render(
+    page = render(
+        template,
+        [Path(__file__).parent],
         results=results,
         final=results.rows[FINAL],
         verdict=verdict(results),

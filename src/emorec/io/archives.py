@@ -73,7 +73,7 @@ def read_scp(scp: Path) -> dict[str, Entry]:
     entries = {}
     for key, value in table.items():
         ark, _, offset = value.rpartition(":")
-        if ark and offset.isdecimal():
+        if ark and offset.isdecimal() and len(offset) < 20:
             entries[key] = Entry(ark, int(offset))
         else:
             problems.add(f"{value!r} is not `archive:offset`; commands and ranges are not read", lines[key])

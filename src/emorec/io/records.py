@@ -11,6 +11,7 @@ from emorec.errors import EmorecError
 
 Lines = Iterator[tuple[int, list[str]]]
 Record = dict[str, Any]
+MAX_CELLS = 20_000_000
 SPACE = re.compile(r"[\s,\ufeff]*")
 
 
@@ -31,15 +32,24 @@ def json_lines(path: Path, text: str) -> list[tuple[int, list[str]]]:
         records = [(n, {"key": key, **value}) for n, (key, value) in enumerate(record.items(), 1)]  # By id.
     elif records and records[0][0] == line:  # All on one line, which would not tell them apart.
         records = list(enumerate((record for _, record in records), 1))
-    return _tabulated([(line, one) for line, record in records for one in _annotations(record)])
+    try:
+        return _tabulated(path, [(line, one) for line, record in records for one in _annotations(record)])
+    except (AttributeError, TypeError, LookupError) as error:
+        raise EmorecError(f"{path}: its annotations are not as Label Studio writes them ({error})") from None
 
 
-def frame_lines(frame: Any) -> list[tuple[int, list[str]]]:
+def check_cells(path: Path, cells: int) -> None:
+    """Short rows under a long header cost a cell for each column, so a small file can ask for many."""
+    if cells > MAX_CELLS:
+        raise EmorecError(f"{path}: the limit for a table is {MAX_CELLS:,} cells")
+
+
+def frame_lines(path: Path, frame: Any) -> list[tuple[int, list[str]]]:
     """From a pandas DataFrame, whose rows count from 1. audformat keeps file, start and end in the index."""
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)
     cells = frame.astype(object).where(frame.notna(), None)
-    return _tabulated(list(enumerate(cells.to_dict("records"), 1)))
+    return _tabulated(path, list(enumerate(cells.to_dict("records"), 1)))
 
 
 def _annotations(task: Record) -> Iterator[Record]:
@@ -62,9 +72,10 @@ def _annotations(task: Record) -> Iterator[Record]:
         yield record
 
 
-def _tabulated(records: list[tuple[int, Record]]) -> list[tuple[int, list[str]]]:
+def _tabulated(path: Path, records: list[tuple[int, Record]]) -> list[tuple[int, list[str]]]:
     flat = [(line, dict(_cells(record))) for line, record in records]
     header = list(dict.fromkeys(name for _, cells in flat for name in cells))
+    check_cells(path, len(flat) * len(header))
     return [(0, header), *((line, [cells.get(name, "") for name in header]) for line, cells in flat)]
 
 

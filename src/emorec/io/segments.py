@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from emorec.errors import AudioError, EmorecError
 from emorec.io.audio import MAX_CLIP_SECONDS, MAX_RECORDING_SECONDS
+from emorec.io.text import decoded
 
 FORMATS = "RTTM, Kaldi's segments, a table, TextGrid, SRT, VTT or Whisper's JSON"
 VOICE = re.compile(r"<v(?:\.[^ >]*)? +([^>]+)>|^\[([^\]]+)\]:|^\[?((?i:speaker)[ _]?\w+)[\]:]")
@@ -27,13 +28,10 @@ class Segment(NamedTuple):
 
 def read_segments(path: Path) -> list[Segment]:
     """The format is told from the name, or else from the content."""
-    content = path.read_bytes()
+    text = decoded(path, path.read_bytes(), f"not {FORMATS}")
     try:
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-        )
         segments = list(_read(path, text))
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise EmorecError(f"{path}: not {FORMATS} ({error})") from None
     if not segments:
         raise EmorecError(f"{path}: it holds no turns. It may be {FORMATS}")
@@ -98,7 +96,8 @@ def _kaldi(path: Path, lines: list[list[str]]) -> Iterator[Segment]:
 
     def beside(name: str) -> dict[str, str]:
         file = path.with_name(name)
-        return dict(re.findall(r"(?m)^(\S+)[ \t]+(.*[^|\s])\s*$", file.read_text())) if file.is_file() else {}
+        text = file.read_text("utf-8", "surrogateescape") if file.is_file() else ""
+        return dict(re.findall(r"(?m)^(\S+)[ \t]+(.*[^|\s])\s*$", text))
 
     speakers, files = beside("utt2spk"), beside("wav.scp")
     for utterance, recording, start, end, *channel in lines:

@@ -5,7 +5,6 @@ import datetime
 import functools
 import io
 import itertools
-import math
 import re
 import unicodedata
 import warnings
@@ -16,14 +15,13 @@ from typing import Any, TextIO
 
 from emorec.errors import EmorecError
 from emorec.io.problems import Problems
-from emorec.io.records import Lines, json_lines
+from emorec.io.records import Lines, check_cells, json_lines
+from emorec.io.text import decoded
 
-MAX_CELLS = 20_000_000
 LEAST_WIDTH = 10  # What an empty row costs, in cells.
 MAX_TABLE_BYTES = 500 * 2**20  # For a workbook, once it is unpacked.
 HEADER_WITHIN_ROWS = 50
 DELIMITERS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # With more to choose from, short UTF-8 tables are misread.
 Readings = dict[str, Callable[[], Lines]]  # The lines under each separator, or of each sheet.
 
 
@@ -68,7 +66,11 @@ def no_column(name: str, header: Sequence[str]) -> str:
 def find_table(
     readings: Readings, lacking: Callable[[list[str]], int], problems: Problems
 ) -> tuple[list[str], list[Row]]:
-    """The header, which is the first row that lacks the fewest columns, and the rows below it."""
+    """The header, which is the first row that lacks the fewest columns, and the rows below it.
+
+    That settles the separator too. The sniffers of csv and CleverCSV know no column names, and are misled by
+    titles, and by cells such as `Doe, J` or `A|H|S`.
+    """
     best: dict[str, tuple[int, int, int]] = {}
     for name, lines in readings.items():
         try:
@@ -92,6 +94,7 @@ def find_table(
     names, rows = list(map(column_name, header)), []
     try:
         for line, cells in below:
+            check_cells(problems.path, (len(rows) + 1) * len(names))
             if any(cells[len(header) :]):
                 problems.add(
                     f"more cells than the header's {len(header)}; quote any that holds the separator", line
@@ -122,21 +125,10 @@ def readings_of(path: Path) -> Readings:
     content = path.read_bytes()
     if content.startswith(b"PK\3\4"):
         return _sheets(path, content)
-    text = _decoded(path, content)
+    text = decoded(path, content, 'not a table that can be read; save it as "CSV UTF-8" or as xlsx')
     if re.match(r"""\s*(\[\s*)?\{\s*["}]""", text):
         return {"": json_lines(path, text).__iter__}
     return {delimiter: functools.partial(_records, text, delimiter) for delimiter in DELIMITERS}
-
-
-def _decoded(path: Path, content: bytes) -> str:
-    import charset_normalizer
-
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
-        raise EmorecError(f'{path}: not a table that can be read; save it as "CSV UTF-8" or as xlsx')
-    return str(match)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -180,11 +172,9 @@ def _sheets(path: Path, content: bytes) -> Readings:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs record a wrong size.
                     rows, width = list[list[str]](), LEAST_WIDTH
-                    for (
-                        row
-                    ) in sheet.iter_rows():  # One far cell, in a few bytes, makes all the cells before it.
-                        if (len(rows) + 1) * (width := max(width, len(row))) > MAX_CELLS:
-                            raise EmorecError(f"{path}: the limit for a sheet is {MAX_CELLS:,} cells")
+                    # One far cell, in a few bytes, makes all the cells before it.
+                    for row in sheet.iter_rows():
+                        check_cells(path, (len(rows) + 1) * (width := max(width, len(row))))
                         rows.append(list(map(_shown, row)))
                     sheets[sheet.title] = functools.partial(_squared, rows)
     except EmorecError:

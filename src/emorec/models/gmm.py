@@ -104,10 +104,12 @@ def clip_sums(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For clips that lie end to end: (clips, K, width) sums of posterior * powers, and log-likelihoods."""
     sums, likelihoods = np.zeros((len(lengths), *gmm.projection.shape[::-1])), np.zeros(len(lengths))
-    ends = np.cumsum(lengths, dtype=np.int64)
+    ends, scratch = np.cumsum(lengths, dtype=np.int64), np.zeros(sums.shape[1:], np.float32)
     for place, powers, joint in component_blocks(gmm, frames):
         weight = np.ones(len(joint)) if weights is None else np.ascontiguousarray(weights[place], np.float64)
-        add_weighted(*sparse_posteriors(joint), weight, powers, ends - place.start, sums, likelihoods)
+        add_weighted(
+            *sparse_posteriors(joint), weight, powers, ends - place.start, scratch, sums, likelihoods
+        )
     return sums, likelihoods
 
 

@@ -24,20 +24,28 @@ class Posteriors(NamedTuple):
 
 def sparse_posteriors(joint: np.ndarray) -> Posteriors:
     """From (n, K) float32 joint log-likelihoods, whose memory it reuses."""
-    ends, components, peaks = _near_peak(joint)
-    terms = joint.reshape(-1)[: ends[-1]]
+    # Arrays are made and viewed here, because numba is slow to compile that.
+    ends, components = np.empty(len(joint), np.uint32), np.empty(joint.size, np.uint32)
+    (peaks, totals), packed = np.empty((2, len(joint)), np.float32), joint.reshape(-1)
+    _near_peak(joint, joint.view(np.int32), packed, ends, components, peaks, peaks.view(np.int32))
+    terms = packed[: ends[-1]]
     np.exp(terms, out=terms)
-    totals = _frame_sums(ends, terms)
+    _frame_sums(ends, terms, totals)
     return Posteriors(ends, components, terms, totals, peaks + np.log(totals))
 
 
 @kernel
-def _near_peak(joint: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _near_peak(
+    joint: np.ndarray,
+    bits: np.ndarray,
+    packed: np.ndarray,
+    ends: np.ndarray,
+    components: np.ndarray,
+    peaks: np.ndarray,
+    peak_bits: np.ndarray,
+) -> None:
     """Packs each frame's leading values, less their peak, at the front of `joint`."""
-    count, size = joint.shape
-    ends, components = np.empty(count, np.uint32), np.empty(joint.size, np.uint32)
-    peaks, packed, bits = np.empty(count, np.float32), joint.reshape(-1), joint.view(np.int32)
-    peak_bits, used = peaks.view(np.int32), np.uint64(0)
+    (count, size), used = joint.shape, np.uint64(0)
     for t in range(count):
         # A maximum vectorises over integers but not over floats. This flip makes their orders agree.
         row_bits, highest = bits[t], np.int32(-(2**31))
@@ -58,18 +66,16 @@ def _near_peak(joint: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
                 used += np.uint64(1)
                 mask = rest
         ends[t] = used
-    return ends, components, peaks
 
 
 @kernel
-def _frame_sums(ends: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    totals, start = np.empty(len(ends), np.float32), np.uint32(0)
+def _frame_sums(ends: np.ndarray, terms: np.ndarray, totals: np.ndarray) -> None:
+    start = np.uint32(0)
     for t in range(len(ends)):
         total = np.float32(0)
         for i in range(start, ends[t]):
             total += terms[np.uint32(i)]
         totals[t], start = total, ends[t]
-    return totals
 
 
 @kernel
@@ -82,11 +88,12 @@ def add_weighted(
     weights: np.ndarray,
     rows: np.ndarray,
     clip_ends: np.ndarray,
+    block_sums: np.ndarray,
     sums: np.ndarray,
     likelihoods: np.ndarray,
 ) -> None:
     """Adds weight * posterior * row to each component's `sums`, and the weighted log-likelihood, by clip."""
-    block_sums, start, first = np.zeros(sums.shape[1:], np.float32), np.uint32(0), 0
+    start, first = np.uint32(0), np.int64(0)
     for clip in range(len(clip_ends)):
         last = min(clip_ends[clip], len(ends))
         if last <= first:

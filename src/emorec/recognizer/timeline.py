@@ -12,12 +12,15 @@ from emorec.errors import EmorecError
 from emorec.features.front_end import to_mono
 from emorec.io.atomic import write_text
 from emorec.io.audio.stream import Stream
+from emorec.io.pages import render
 from emorec.recognizer import output
 from emorec.recognizer.labeller import Prediction
 from emorec.systems.targets.base import Target
 
 FORMATS = (".html", ".png", ".svg", ".pdf")
 PAGE_RATE, PAGE_BITS_PER_SECOND = 16000, 32000
+
+TEMPLATES = Path(__file__).parent
 
 
 class Timeline:
@@ -34,6 +37,7 @@ class Timeline:
         if self.is_page:
             page = render(
                 "timeline.html",
+                [TEMPLATES],
                 title=Path(rows[0].file).name.encode(errors="replace").decode(),
                 names=target.names,
                 rows=[output.typed(output.cells(row, target)) for row in rows],
@@ -62,12 +66,3 @@ class Timeline:
                 file.mux(track.encode(frame))
                 yield block
             file.mux(track.encode(None))
-
-
-def render(template: str, *folders: Path, **values: Any) -> str:
-    """A page from this folder, or one from `folders` that extends it."""
-    import jinja2
-
-    loader = jinja2.FileSystemLoader([Path(__file__).parent, *folders])
-    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    return environment.get_template(template).render(values)

@@ -19,10 +19,11 @@ from emorec.errors import EmorecError
 from emorec.io.audio import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from emorec.io.audio.decoders import HEADERLESS, Bare, from_pcm16
 from emorec.io.audio.stream import file_stream, live_stream
+from emorec.io.pages import render
 from emorec.recognizer import output
 from emorec.recognizer.labeller import Labeller, Prediction, parse_priors
 from emorec.recognizer.recognizer import Recognizer
-from emorec.recognizer.timeline import render
+from emorec.recognizer.timeline import TEMPLATES
 from emorec.service import Limits
 from emorec.service.uploads import limited, uploaded
 from emorec.version import VERSION
@@ -74,7 +75,9 @@ def create_app(recognizer: Recognizer, limits: Limits) -> FastAPI:
     app = FastAPI(title="emorec", version=VERSION, docs_url=None, redoc_url=None)
     queue, streams = Places(limits.max_queue), Places(limits.max_queue)
     requests, threads = Places(UPLOADS_PER_PLACE * limits.max_queue + 16), anyio.CapacityLimiter(limits.nj)
-    page = render("page.html", Path(__file__).parent, title="Emotion in speech", names=recognizer.classes)
+    page = render(
+        "page.html", [TEMPLATES, Path(__file__).parent], title="Emotion in speech", names=recognizer.classes
+    )
 
     def labeller_for(options: Options) -> Labeller:
         return Labeller(recognizer.model, options.channel, parse_priors(options.priors), options.classes)

@@ -72,7 +72,7 @@ def read_corpus(corpus: Corpus, reading: Reading = PLAIN) -> Clips:
 def _rows(corpus: Corpus, reading: Reading, problems: Problems) -> Rows:
     path = problems.path
     if not isinstance(corpus, Path):
-        return table_rows(path, {"": frame_lines(corpus).__iter__}, reading, problems)
+        return table_rows(path, {"": frame_lines(path, corpus).__iter__}, reading, problems)
     if path.is_dir():
         return folder_rows(path, reading, problems)
     if path.suffix.lower() in annotations.SUFFIXES and path.is_file():

@@ -123,7 +123,7 @@ def _interval(line: int, cells: list[str]) -> Interval | None:
 
 
 def _add_up(cells: Sequence[str], at: Sequence[int]) -> bool:
-    start, end, duration = (int(cells[index]) for index in at)
+    start, end, duration = (float(cells[index]) for index in at)
     return start + duration == end
 
 
@@ -223,7 +223,7 @@ def unpack_regions(header: list[str], rows: Sequence[Row]) -> list[Row]:
         regions: dict[tuple[object, object], dict[str, str]] = defaultdict(dict)
         for name, cell in row.items():
             if cell.startswith("[{"):
-                with contextlib.suppress(ValueError, AttributeError):
+                with contextlib.suppress(ValueError, AttributeError, TypeError, RecursionError):
                     for value in json.loads(cell):
                         if text := _chosen(value):
                             own = regions[value.get("start"), value.get("end")]

@@ -238,7 +238,7 @@ def _seconds(row: Row, column: Column, decimal_comma: bool, problems: Problems) 
     name, text, unit = column.name, row[column.name], column.seconds or 1
     if days := re.match(r"(\d+) days?,? (?=\d+:\d\d:)", text):  # A timedelta.
         time = _seconds(Row(row.line, [(name, text[days.end() :])]), column, decimal_comma, problems)
-        return None if time is None else 86400 * int(days[1]) + time
+        return None if time is None else 86400 * float(days[1]) + time
     grouped = GROUPED.fullmatch(text)
     clock = CLOCK.fullmatch(text.replace(grouped["mark"], "") if grouped else text)
     if not clock:
