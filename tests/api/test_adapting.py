@@ -59,7 +59,7 @@ def test_two_clips_a_class_give_a_model_that_stands_alone(model_file, rows, othe
 
 
 def test_a_base_is_never_scored_on_its_own_clips(model_file, table):
-    with pytest.raises(EmorecError, match="the model to adapt was trained on 36 of the 36 test clips"):
+    with pytest.raises(EmorecError, match="the model to adapt was trained on 36 of these 36 clips"):
         emorec.evaluate(table, from_model=model_file, nj=1)
 
 

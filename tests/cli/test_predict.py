@@ -245,7 +245,15 @@ def test_a_corpus_may_hold_a_name_that_is_not_utf_8(command, rows, tmp_path):
         (folder := tmp_path / "clips" / row["emotion"]).mkdir(parents=True, exist_ok=True)
         shutil.copy(row["file"], folder / os.fsdecode(b"caf\xe9_%d.wav" % number))
     code, _, error = command(
-        "evaluate", tmp_path / "clips", "--work", tmp_path, "--experiment", "svm", "--nj", 1
+        "evaluate",
+        tmp_path / "clips",
+        "--work",
+        tmp_path,
+        "--experiment",
+        "svm",
+        "--nj",
+        1,
+        "--allow-shared-speakers",
     )
     assert code == 0, error
     assert (tmp_path / "exp/svm/predictions.csv").read_bytes().count(b"\n") == len(rows) + 1

@@ -179,7 +179,7 @@ def test_damaged_files(name, folder):
         ("study.toml", "4", "9" * 5000),
         ("feats.scp", "ark:", "ark:" + "9" * 5000),
         ("table.csv", "0 days", "9" * 5000 + " days"),
-        ("table.csv", "0.6,1", "0.6," + "9" * 5000),
+        ("table.csv", "0 days 00:00:00.1", "9" * 5000),
         ("votes.csv", "file,anger,sadness,neutral\na.wav,3", "x\nx," + "9" * 5000),
         ("regions.json", "0.1", "[]"),
         ("choices.json", '{"choices": ["sad"]}', "null"),

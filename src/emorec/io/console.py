@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ def friendly_errors() -> Iterator[None]:
     # more at exit, would take a third of a short command's time.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # As in files: a name that is not UTF-8 keeps its bytes.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         try:
             yield

@@ -91,7 +91,7 @@ def find_table(
     name = min(best, key=best.__getitem__)
     below = itertools.islice(_filled(readings[name]()), best[name][2], None)
     header = [_after_prefix(_as_meant, cell) for cell in next(below)[1]]
-    names, rows = list(map(column_name, header)), []
+    names, rows = list(map(column_name, header)), list[Row]()
     try:
         for line, cells in below:
             check_cells(problems.path, (len(rows) + 1) * len(names))

@@ -93,7 +93,7 @@ def add_weighted(
     likelihoods: np.ndarray,
 ) -> None:
     """Adds weight * posterior * row to each component's `sums`, and the weighted log-likelihood, by clip."""
-    start, first = np.uint32(0), np.int64(0)
+    start, first = np.uint32(0), 0
     for clip in range(len(clip_ends)):
         last = min(clip_ends[clip], len(ends))
         if last <= first:

@@ -236,13 +236,13 @@ def _times(
 
 def _seconds(row: Row, column: Column, decimal_comma: bool, problems: Problems) -> float | None:
     name, text, unit = column.name, row[column.name], column.seconds or 1
-    if days := re.match(r"(\d+) days?,? (?=\d+:\d\d:)", text):  # A timedelta.
+    if days := re.match(r"(\d{1,6}) days?,? (?=\d+:\d\d:)", text):  # A timedelta.
         time = _seconds(Row(row.line, [(name, text[days.end() :])]), column, decimal_comma, problems)
-        return None if time is None else 86400 * float(days[1]) + time
+        return None if time is None else 86400 * int(days[1]) + time
     grouped = GROUPED.fullmatch(text)
     clock = CLOCK.fullmatch(text.replace(grouped["mark"], "") if grouped else text)
-    if not clock:
-        problems.add(f"the {name} is {text!r}, and must be seconds (83.5) or a time (1:23.5)", row.line)
+    if not clock or len(text) > 100:  # Hundreds of digits would be infinite.
+        problems.add(f"the {name} is {text[:100]!r}, and must be seconds (83.5) or a time (1:23.5)", row.line)
     elif MAYBE_THOUSANDS.fullmatch(text) and (("," in text) != decimal_comma or unit < 1):
         problems.add(f"the {name} {text!r} may be thousands or a fraction; write times as 1234.5", row.line)
     else:
