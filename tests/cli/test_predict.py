@@ -242,7 +242,7 @@ def test_a_name_that_is_not_utf_8_and_a_closed_output_leave_no_traceback(model_f
 
 def test_a_corpus_may_hold_a_name_that_is_not_utf_8(command, rows, tmp_path):
     for number, row in enumerate(rows):
-        (folder := tmp_path / "clips" / row["emotion"]).mkdir(parents=True, exist_ok=True)
+        (folder := tmp_path / "clips" / row["speaker"] / row["emotion"]).mkdir(parents=True, exist_ok=True)
         shutil.copy(row["file"], folder / os.fsdecode(b"caf\xe9_%d.wav" % number))
     code, _, error = command(
         "evaluate",
@@ -253,7 +253,7 @@ def test_a_corpus_may_hold_a_name_that_is_not_utf_8(command, rows, tmp_path):
         "svm",
         "--nj",
         1,
-        "--allow-shared-speakers",
+        "--pattern={speaker}/{emotion}/*",
     )
     assert code == 0, error
     assert (tmp_path / "exp/svm/predictions.csv").read_bytes().count(b"\n") == len(rows) + 1
