@@ -19,6 +19,9 @@ def rows(scratch: Path) -> Iterator[list[str]]:
     speech = [corpora.read_mono(clip[0])[0] for clip in corpora.emodb()]
     isv = corpora.write_experiment(scratch / "isv.toml", 'features = "rasta_dd", model = "isv"')
     usual = {}
+    command(
+        EMOREC, "evaluate", _corpus(speech, scratch / "warm", 36, 3, 3, 1), "--work", scratch / "first"
+    )  # Compiles.
     for grown in ("", *USUAL):
         sizes = {name: size * (10 if name == grown else 1) for name, size in USUAL.items()}
         table = _corpus(speech, scratch / "wav", **sizes)

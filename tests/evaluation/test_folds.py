@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import StratifiedGroupKFold
 
 from emorec.data.dataset import Dataset
 from emorec.data.folding import make_folds
 from emorec.data.inspection import Inspected
 from emorec.errors import EmorecError
+from emorec.evaluation.folds import _stratified
 from emorec.io.audio import Source
 from emorec.io.corpus import Utterance
 
@@ -107,3 +109,15 @@ def test_neighbouring_segments_and_other_channels_share_nothing():
 def test_folds_need_several_speakers(speaker, message):
     with pytest.raises(EmorecError, match=message):
         folds_of([speaker] * 80, EMOTIONS)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("seed", range(40))
+def test_stratified_parts_are_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    count, speakers = rng.choice([3, 5, 10]), rng.integers(10, 40)
+    groups = np.repeat(np.arange(speakers), 12)
+    labels = rng.integers(4, size=len(groups)) if seed % 2 else np.arange(len(groups)) % 6  # Ties abound.
+    parts = _stratified(labels, groups, count)
+    for part, (_, held_out) in enumerate(StratifiedGroupKFold(count).split(labels, labels, groups)):
+        np.testing.assert_array_equal(np.flatnonzero(parts == part), held_out)

@@ -1,6 +1,5 @@
 """Folds: a training list, a test list, and a split of the training list into inner folds."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -133,17 +132,25 @@ def inner_parts(labels: np.ndarray, speakers: np.ndarray, audio: np.ndarray) -> 
 
 
 def _stratified(labels: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """A part for each clip, with whole groups in each part and the classes as even as that allows."""
-    from sklearn.model_selection import StratifiedGroupKFold
+    """A part for each clip, with whole groups in each part and the classes as even as that allows.
 
-    groups = np.unique(groups, return_inverse=True)[1]
-    if np.unique(labels, return_counts=True)[1].max() < count:  # Too few clips to stratify.
+    These are the parts of scikit-learn's StratifiedGroupKFold, which takes a second to import.
+    """
+    groups, labels = (np.unique(values, return_inverse=True)[1] for values in (groups, labels))
+    if (totals := np.bincount(labels)).max() < count:  # Too few clips to stratify.
         return groups % count
-    parts = np.zeros(len(labels), int)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        for part, (_, held_out) in enumerate(StratifiedGroupKFold(count).split(labels, labels, groups)):
-            parts[held_out] = part
+    tallies, filled = np.zeros((groups.max() + 1, len(totals))), np.zeros((count, len(totals)))
+    np.add.at(tallies, (groups, labels), 1)
+    homes = np.zeros(len(tallies), int)
+    for group in np.argsort(-tallies.std(axis=1), kind="stable"):  # The most lopsided are placed first.
+        trials = filled + np.eye(count)[:, :, None] * tallies[group]
+        spreads, sizes, best = (trials / totals).std(axis=1).mean(axis=1), filled.sum(axis=1), 0
+        for part in range(1, count):
+            is_tie = abs(spreads[part] - spreads[best]) <= 1e-8 + 1e-5 * spreads[best]
+            if spreads[part] < spreads[best] or (is_tie and sizes[part] < sizes[best]):
+                best = part
+        filled, homes[group] = trials[best], best
+    parts = homes[groups]
     return parts if parts.min() < parts.max() else groups % count
 
 

@@ -20,5 +20,5 @@ def bandwidth(mono: np.ndarray, rate: int) -> float:
     length = fft_size(rate // 64)
     frames = mono[: len(mono) // length * length].reshape(-1, length) / np.abs(mono).max()
     chosen = frames[:: 1 + len(frames) // MAX_FRAMES]
-    power = (np.abs(np.fft.rfft(chosen * window("hann", length))) ** 2).sum(axis=0)
+    power = (np.abs(np.fft.rfft(chosen * window("hann", length), norm="ortho")) ** 2).sum(axis=0)
     return float(np.flatnonzero(power >= power.max() * 10 ** (-BAND_RANGE_DB / 10))[-1] * rate / length)
