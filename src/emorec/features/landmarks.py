@@ -9,7 +9,6 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 import soxr
 
 from emorec.jit import kernel
@@ -76,6 +75,8 @@ def _basis() -> np.ndarray:
 
 def _log_spectrogram(samples: np.ndarray) -> np.ndarray:
     """(frames, bins) log magnitudes, in blocks so that a long recording needs little more than its result."""
+    import scipy.fft  # Not at the top, where it would cost every step a tenth of a second.
+
     frames = np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP]
     window = np.hanning(WINDOW).astype(np.float32)
     levels = np.empty((len(frames), WINDOW // 2 + 1), np.float32)
