@@ -13,7 +13,7 @@ from recipes import ROOT, make_rows, run, write_table
 
 PAGES = {
     str(page.relative_to(ROOT)): page.read_text(encoding="utf-8")
-    for pattern in ("*.md", "docs/*.md", "egs/*/*.md")
+    for pattern in ("*.md", "docs/*.md", "egs/*/*.md", "benchmarks/*.md")
     for page in sorted(ROOT.glob(pattern))
 }
 BLOCK = re.compile(r"(?:<!-- run by ([\w./]+\w).*? -->\n)?```(\w*)\n(.*?)```", re.DOTALL)

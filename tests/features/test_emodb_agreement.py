@@ -1,4 +1,4 @@
-"""Pitch, formants and syllables on all of EmoDB. `pytest -s` prints the figures in docs/features.md."""
+"""Pitch, formants and syllables on all of EmoDB. `pytest -s` prints the figures in benchmarks/RESULTS.md."""
 
 import numpy as np
 import pytest

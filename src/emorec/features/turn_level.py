@@ -9,7 +9,7 @@ from emorec.stored import stored
 
 @stored
 class TurnLevel(FeatureSet):
-    """docs/features.md defines every column."""
+    """egs/emodb/DEFINITIONS.md defines every column."""
 
     name = "turn_level"
     yields = "vector"
