@@ -14,7 +14,11 @@ def publish(name: str, rows: Iterable[Sequence[object]], write: bool) -> None:
         print(lines[-1], flush=True)
         if len(lines) == 1:
             lines.append("|" + "---|" * len(row))
-    for page in [*ROOT.glob("docs/*.md"), *ROOT.glob("egs/*/RESULTS.md"), ROOT / "benchmarks/RESULTS.md"] if write else ():
+    for page in (
+        [*ROOT.glob("docs/*.md"), *ROOT.glob("egs/*/RESULTS.md"), ROOT / "benchmarks/RESULTS.md"]
+        if write
+        else ()
+    ):
         if f"<!-- {name} -->" in (text := page.read_text()):
             before, after = re.split(f"(?s)<!-- {name} -->.*?<!-- end -->", text, maxsplit=1)
             page.write_text("\n".join([f"{before}<!-- {name} -->", *lines, f"<!-- end -->{after}"]))
