@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from emorec.data.lists import read_features
 from emorec.errors import EmorecError
 from emorec.io.archives import Entry, read_ark, read_entries, read_scp, write_archive
 
@@ -89,3 +90,10 @@ def test_importing_io_loads_no_slow_library():
     script = "import sys, emorec.io.archives, emorec.io.corpus; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"kaldiio", "openpyxl", "soundfile", "scipy"} & set(modules)
+
+
+def test_features_that_are_kept_between_folds_follow_their_archive_and_not_their_readers(tmp_path):
+    for value in (1, 2):
+        write_archive(tmp_path / "feats.ark", [("a", np.full(3, value))])
+        next(read_features(tmp_path / "feats.scp", ["a"]))[:] = 0
+        assert next(read_features(tmp_path / "feats.scp", ["a"])).tolist() == [value] * 3

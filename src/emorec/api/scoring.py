@@ -29,6 +29,7 @@ from emorec.recognizer.model_file import Features
 from emorec.recognizer.recognizer import Recognizer
 from emorec.systems.adapted import matching
 from emorec.systems.targets import Classes, Target
+from emorec.systems.targets.classes import renormalised
 
 TITLE = "saved_model"
 
@@ -151,9 +152,6 @@ def _scored(
         heard.any()
     )
     if target != model.target:
-        chosen = [s.posteriors[:, matching(target.names, model.target.names)] + 1e-300 for s in systems]
-        systems = [
-            dataclasses.replace(s, posteriors=p / p.sum(axis=1, keepdims=True))
-            for s, p in zip(systems, chosen)
-        ]
+        chosen = matching(target.names, model.target.names)
+        systems = [dataclasses.replace(s, posteriors=renormalised(s.posteriors[:, chosen])) for s in systems]
     return Results(TITLE, protocol, target, [clips[i] for i in kept], systems, problems, notes=notes)

@@ -88,10 +88,10 @@ def read_scores(path: Path, ids: Sequence[str]) -> np.ndarray:
 
 
 def read_features(scp: Path, ids: Sequence[str]) -> Iterator[np.ndarray]:
-    """Do not change them: a small set is read once for all folds."""
+    """A small set is read once for all folds. Each gets copies, which a user's model may change."""
     entries, archives = _index(scp)
     if held := _held(scp, tuple(map(file_state, [scp, *archives]))):
-        return iter(rows_of(held, ids, scp))
+        return (array.copy() for array in rows_of(held, ids, scp))
     return read_entries(rows_of(entries, ids, scp))
 
 

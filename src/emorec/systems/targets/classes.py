@@ -20,6 +20,12 @@ from emorec.stored import stored
 from emorec.systems.targets.base import Priors, Target
 
 
+def renormalised(posteriors: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """Under other priors, or among some of the classes, whose posteriors may all have rounded to 0."""
+    weighted = (posteriors + 1e-300) * weights
+    return weighted / weighted.sum(axis=-1, keepdims=True)
+
+
 @stored
 class Classes(Target):
     kind = "classes"
@@ -88,8 +94,8 @@ class Classes(Target):
         return weights
 
     def fields(self, outputs: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
-        weighted = (outputs + 1e-300) * weights
-        probabilities = dict(zip(self.names, (weighted / weighted.sum()).tolist()))
+        weighted = renormalised(outputs, weights)
+        probabilities = dict(zip(self.names, weighted.tolist()))
         return {"emotion": self.names[weighted.argmax()], "probabilities": probabilities}
 
     @property
