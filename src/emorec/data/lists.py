@@ -90,21 +90,24 @@ def read_scores(path: Path, ids: Sequence[str]) -> np.ndarray:
 def read_features(scp: Path, ids: Sequence[str]) -> Iterator[np.ndarray]:
     """A small set is read once for all folds. Each gets copies, which a user's model may change."""
     entries, archives = _index(scp)
-    if held := _held(scp, tuple(map(file_state, [scp, *archives]))):
+    if archives:
+        held = _held(scp, tuple(map(file_state, [scp, *archives])))
         return (array.copy() for array in rows_of(held, ids, scp))
     return read_entries(rows_of(entries, ids, scp))
 
 
 @by_file
 def _index(scp: Path) -> tuple[dict[str, Entry], list[Path]]:
+    """With its archives, if they are small. A large set has thousands, too many to look at for each batch."""
     entries = read_scp(scp)
-    return entries, [path for name in {e.ark for e in entries.values()} if (path := Path(name)).is_file()]
+    archives = [path for name in {e.ark for e in entries.values()} if (path := Path(name)).is_file()]
+    return entries, archives if sum(path.stat().st_size for path in archives) <= HELD_BYTES else []
 
 
 @functools.lru_cache(maxsize=HELD_SETS)
 def _held(scp: Path, states: tuple[tuple[int, ...], ...]) -> dict[str, np.ndarray]:
-    entries, is_small = _index(scp)[0], sum(size for size, *_ in states) <= HELD_BYTES
-    return dict(zip(entries, read_entries(entries.values()))) if is_small else {}
+    entries = _index(scp)[0]
+    return dict(zip(entries, read_entries(entries.values())))
 
 
 def rows_of(table: dict[str, Any], ids: Sequence[str], path: Path) -> list[Any]:
