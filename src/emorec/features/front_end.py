@@ -146,9 +146,9 @@ def _fluctuates(samples: np.ndarray, rate: int) -> bool:
     if len(frames) < 3:
         return False
     taper = window("hann", length)
-    # Only with a norm does NumPy keep to single precision.
     # A clear answer from the first half second saves analysing the rest.
     for part, needed in ((frames[:16], 2 * MIN_FLUCTUATION_DB), (frames, MIN_FLUCTUATION_DB)):
+        # Only with a norm does NumPy keep to single precision.
         power = np.abs(np.fft.rfft(part * taper, norm="ortho")[:, 1:129]) ** 2
         bands = 10 * np.log10(power + 1e-5 * power.max() + 1e-30).reshape(len(part), 8, 16).mean(axis=2)
         smooth = np.sort(bands[:-2] + bands[1:-1] + bands[2:], axis=0) / 3

@@ -10,7 +10,7 @@ import numpy as np
 
 from emorec.errors import EmorecError
 from emorec.features.base import FeatureSet, Speech
-from emorec.features.descriptors import NAMES, descriptors
+from emorec.features.descriptors import named_descriptors
 from emorec.stored import stored
 
 # The rough middle and spread of each contour in speech.
@@ -71,13 +71,9 @@ class Kernels(FeatureSet):
 def _shaped_contours(speech: Speech) -> tuple[np.ndarray, np.ndarray]:
     """(steps, contours * shapes + 1), whose last column is 1; and each pool's (pools, steps) weights."""
     middles, spreads = np.array(list(USUAL.values()), np.float32).T
-    contours = speech.shared(descriptors)[0][:, [NAMES.index(name) for name in USUAL]]
-    padded = ((contours - middles) / spreads)[
-        np.arange(-REACH, len(contours) + REACH).clip(0, len(contours) - 1)
-    ]
-    windows = np.lib.stride_tricks.sliding_window_view(np.ascontiguousarray(padded), 2 * REACH + 1, axis=0)[
-        ::STEP
-    ]
+    contours = named_descriptors(speech, USUAL)[0]
+    padded = np.ascontiguousarray(np.pad((contours - middles) / spreads, ((REACH, REACH), (0, 0)), "edge"))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * REACH + 1, axis=0)[::STEP]
     shaped = np.ones((len(windows), len(USUAL) * len(SHAPES) + 1), np.float32)
     shaped[:, :-1] = (windows @ _shapes()).reshape(len(windows), -1)
 

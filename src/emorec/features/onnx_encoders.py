@@ -20,7 +20,6 @@ ARCHITECTURES = {"whisper": whisper, "wav2vec2-bert": conformer}
 GRAPH_VERSION = 2  # Raise it when a graph changes, so that no older graph is used.
 PREFIX = re.compile(r"^(model\.|wav2vec2_bert\.)?(encoder\.)?")  # Of a checkpoint's names.
 GRAPH, PROBE, CHECKSUM = "graph.onnx", "probe.onnx", "checksum"
-PROVIDERS = ["CPUExecutionProvider"]
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +38,16 @@ class OnnxEncoder:
         options.log_severity_level = 4  # Its errors are raised too.
         options.enable_mem_pattern = False  # It would plan anew for each length of clip, and keep every plan.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
+        def session(name: str) -> onnxruntime.InferenceSession:
+            return onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
+
         try:
             # Without VNNI, unsigned times signed bytes overflow 16 bits. Unsigned weights give the right
             # integers everywhere, but at half the speed, so they are used only where the probe needs them.
-            probe = onnxruntime.InferenceSession(folder / PROBE, options, PROVIDERS)
-            if quantised and not probe_is_exact(probe):
+            if quantised and not probe_is_exact(session(PROBE)):
                 options.add_session_config_entry("session.x64quantprecision", "1")
-            self.session = onnxruntime.InferenceSession(folder / GRAPH, options, PROVIDERS)
+            self.session = session(GRAPH)
         except Exception as error:  # Its errors have no narrower class in common.
             raise EmorecError(f"{folder}: cannot load the encoder. Delete that folder.\n{error}") from error
         self.config = pretrained.config
