@@ -20,7 +20,7 @@ environment() {
 }
 environment bob bob.learn.em 'scikit-learn<1.6'
 environment nkululeko nkululeko "torch==$(python -c 'import torch; print(torch.__version__.split("+")[0])')"
-pip install --quiet opensmile pyroomacoustics
+pip install --quiet opensmile
 EMOREC_KALDI_BIN=${EMOREC_KALDI_BIN:-$(bash "$root/.ci/install_kaldi.sh" "$EMOREC_PEERS/kaldi")}
 
 export EMOREC_KALDI_BIN EMOREC_INSTALLED=true OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
