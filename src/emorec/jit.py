@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from emorec import simd
+
 # Reordering sums lets loops vectorise. NaN and infinity keep their meaning, unlike in fastmath=True.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
@@ -19,6 +21,7 @@ class Kernel:
     def compiled(self) -> Any:
         import numba
 
+        simd.register()
         compile_ = functools.partial(
             numba.njit, fastmath=FAST_MATH, error_model="numpy", nogil=True, no_cfunc_wrapper=True
         )

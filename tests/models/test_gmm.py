@@ -177,7 +177,7 @@ def test_compensation_is_equations_15_and_16():
 def test_clips_end_to_end_give_the_sums_of_each_alone():
     rng = np.random.default_rng(0)
     gmm = Gmm(np.full(4, 0.25), rng.normal(size=(4, 3)), np.ones((4, 3)))
-    lengths = np.array([0, 5, 507, 0, 1100, 1])  # They start, end and lie within blocks of 512.
+    lengths = np.array([0, 5, 507, 0, 1100, 1])  # They start, end and lie within vectors of 16 frames.
     frames = rng.normal(size=(lengths.sum(), 3))
     for clip, sums, likelihood in zip(np.split(frames, np.cumsum(lengths)), *clip_sums(gmm, frames, lengths)):
         alone = accumulate(gmm, clip)

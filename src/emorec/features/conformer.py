@@ -6,6 +6,7 @@ import numpy as np
 
 from emorec.errors import EmorecError
 from emorec.features import spectrum
+from emorec.features.fourier import band_energies, fft_size
 from emorec.features.mfcc import log_energy
 from emorec.features.onnx_graph import RUNTIME, Graph
 
@@ -16,8 +17,8 @@ SUPPORTED = {"position_embeddings_type": "relative_key", "hidden_act": "swish"}
 
 def network_input(samples: np.ndarray, config: dict[str, Any]) -> np.ndarray:
     """(frames, 160) float32: pairs of Kaldi's filter bank frames, each band standardised over the clip."""
-    banks = spectrum.mel_banks(RATE, spectrum.fft_size(WINDOW), BANDS, 20, RATE / 2)
-    bands = log_energy(spectrum.band_energies(samples, HOP, spectrum.window("povey", WINDOW), 0.97, banks)[0])
+    banks = spectrum.mel_banks(RATE, fft_size(WINDOW), BANDS, 20, RATE / 2)
+    bands = log_energy(band_energies(samples, HOP, spectrum.window("povey", WINDOW), 0.97, banks)[0])
     bands = (bands - bands.mean(axis=0)) / np.sqrt(bands.var(axis=0, ddof=1) + 1e-7)
     return bands[: len(bands) - len(bands) % STACKED_FRAMES].reshape(-1, STACKED_FRAMES * BANDS)
 

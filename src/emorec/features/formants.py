@@ -9,6 +9,7 @@ import numpy as np
 
 from emorec.features import grid, spectrum
 from emorec.features.base import Speech
+from emorec.features.fourier import Bank, band_energies, fft_size
 from emorec.jit import kernel
 
 COUNT = 5
@@ -32,9 +33,9 @@ class Formants(NamedTuple):
 def track_formants(speech: Speech) -> Formants:
     length, hop = grid.frame_shape(speech.rate)
     ceiling = min(CEILING_HERTZ, speech.rate / 2)
-    cosines = _band_cosines(speech.rate, spectrum.fft_size(length), ceiling)
+    cosines = _band_cosines(speech.rate, fft_size(length), ceiling)
     taper = spectrum.window("hann", length)
-    autocorrelation, _ = spectrum.band_energies(speech.samples, hop, taper, PREEMPHASIS, cosines)
+    autocorrelation, _ = band_energies(speech.samples, hop, taper, PREEMPHASIS, cosines)
     autocorrelation = autocorrelation.astype(np.float64)
     autocorrelation[:, 0] += NOISE_FLOOR * autocorrelation[:, 0] + SILENCE
 
@@ -50,14 +51,14 @@ def track_formants(speech: Speech) -> Formants:
 
 
 @functools.cache
-def _band_cosines(rate: int, size: int, ceiling: float) -> np.ndarray:
-    """(size / 2, ORDER + 1): turns a power spectrum into the autocorrelation of its part below `ceiling`.
+def _band_cosines(rate: int, size: int, ceiling: float) -> Bank:
+    """ORDER + 1 filters that turn a power spectrum into the autocorrelation of its part below `ceiling`.
 
     This is selective linear prediction, which spares resampling to twice the ceiling.
     """
     position = np.arange(size // 2) * rate / size / ceiling
     cosines = np.cos(np.pi * np.outer(position, np.arange(ORDER + 1))) * (position < 1)[:, None]
-    return cosines.astype(np.float32)
+    return Bank.of(cosines)
 
 
 @kernel

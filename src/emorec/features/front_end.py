@@ -6,6 +6,7 @@ import soxr
 from emorec.errors import AudioError, NoSpeechError
 from emorec.features.activity import BLOCKS_PER_SECOND, FLAT, active_blocks, block_power, runs, widened
 from emorec.features.base import Speech
+from emorec.features.fourier import power_spectra
 from emorec.features.repair import repaired
 from emorec.features.spectrum import window
 from emorec.features.speech_detector import find_sounds
@@ -142,15 +143,12 @@ def _fluctuates(samples: np.ndarray, rate: int) -> bool:
     Averaging the logarithms of a band's bins makes noise of every colour fluctuate alike.
     """
     length = rate * 32 // 1000
-    frames = samples[: len(samples) // length * length].reshape(-1, length)
-    if len(frames) < 3:
+    if len(samples) < 3 * length:
         return False
-    taper = window("hann", length)
     # A clear answer from the first half second saves analysing the rest.
-    for part, needed in ((frames[:16], 2 * MIN_FLUCTUATION_DB), (frames, MIN_FLUCTUATION_DB)):
-        # Only with a norm does NumPy keep to single precision.
-        power = np.abs(np.fft.rfft(part * taper, norm="ortho")[:, 1:129]) ** 2
-        bands = 10 * np.log10(power + 1e-5 * power.max() + 1e-30).reshape(len(part), 8, 16).mean(axis=2)
+    for part, needed in ((samples[: 16 * length], 2 * MIN_FLUCTUATION_DB), (samples, MIN_FLUCTUATION_DB)):
+        power = power_spectra(part, length, window("hann", length))[:, 1:129]
+        bands = 10 * np.log10(power + 1e-5 * power.max() + 1e-30).reshape(-1, 8, 16).mean(axis=2)
         smooth = np.sort(bands[:-2] + bands[1:-1] + bands[2:], axis=0) / 3
         outliers = len(smooth) // 20
         if (smooth[-1 - outliers] - smooth[outliers]).max() > needed:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
+from emorec.features.fourier import power_spectra
+from emorec.features.spectrum import window
 from emorec.jit import kernel
 
 RATE = 4000  # Every codec and telephone line is at its best below 2 kHz.
@@ -74,14 +76,9 @@ def _basis() -> np.ndarray:
 
 
 def _log_spectrogram(samples: np.ndarray) -> np.ndarray:
-    """(frames, bins) log magnitudes, in blocks so that a long recording needs little more than its result."""
-    import scipy.fft  # Not at the top, where it would cost every step a tenth of a second.
-
-    frames = np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP]
-    window = np.hanning(WINDOW).astype(np.float32)
-    levels = np.empty((len(frames), WINDOW // 2 + 1), np.float32)
-    for start in range(0, len(frames), 512):
-        np.abs(scipy.fft.rfft(frames[start : start + 512] * window), out=levels[start : start + 512])
+    """(frames, bins) log magnitudes, in place so that a long recording needs little more than its result."""
+    levels = power_spectra(samples, HOP, window("hann", WINDOW))
+    np.sqrt(levels, out=levels)
     levels += 1e-5
     return np.log(levels, out=levels)
 

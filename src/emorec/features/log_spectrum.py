@@ -4,6 +4,7 @@ import numpy as np
 
 from emorec.features import grid, spectrum
 from emorec.features.base import Speech
+from emorec.features.fourier import band_energies, fft_size
 
 LOW_HERTZ = 50.0
 HIGH_SHARE = 0.95  # Of the band. Resamplers differ above this.
@@ -17,8 +18,6 @@ def floored_bands(speech: Speech, bands: int, floor_db: float) -> np.ndarray:
     """
     length, hop = grid.frame_shape(speech.rate)
     high = HIGH_SHARE * speech.rate / 2
-    banks = spectrum.mel_banks(speech.rate, spectrum.fft_size(length), bands, LOW_HERTZ, high)
-    power, _ = spectrum.band_energies(
-        speech.samples, hop, spectrum.window("hann", length), PREEMPHASIS, banks
-    )
+    banks = spectrum.mel_banks(speech.rate, fft_size(length), bands, LOW_HERTZ, high)
+    power, _ = band_energies(speech.samples, hop, spectrum.window("hann", length), PREEMPHASIS, banks)
     return power / max(float(power.mean()), 1e-20) + 10 ** (-floor_db / 10)

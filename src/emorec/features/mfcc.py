@@ -8,6 +8,7 @@ from emorec.errors import EmorecError
 from emorec.features import spectrum, temporal
 from emorec.features.activity import active_blocks
 from emorec.features.base import FeatureSet, Speech
+from emorec.features.fourier import band_energies, fft_size
 from emorec.stored import stored
 
 INT16_SCALE = 32768.0  # Kaldi's energies are those of 16-bit samples.
@@ -88,12 +89,10 @@ class Mfcc(FeatureSet):
         high = self.high_freq if self.high_freq > 0 else rate / 2 + self.high_freq
         if not 0 <= self.low_freq < high <= rate / 2:
             raise EmorecError(f"low-freq and high-freq give {self.low_freq} to {high} Hz, at {rate} Hz")
-        size = spectrum.fft_size(len(taper))
+        size = fft_size(len(taper))
         banks = spectrum.mel_banks(rate, size, self.num_mel_bins, self.low_freq, high, self.warps)
         hop = rate // spectrum.FRAMES_PER_SECOND
-        bands, energy = spectrum.band_energies(
-            speech.samples, hop, taper, self.preemphasis_coefficient, banks
-        )
+        bands, energy = band_energies(speech.samples, hop, taper, self.preemphasis_coefficient, banks)
 
         transform = spectrum.dct_matrix(self.num_mel_bins, self.num_ceps)
         if lifter := self.cepstral_lifter:

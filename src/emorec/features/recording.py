@@ -3,7 +3,8 @@
 import numpy as np
 
 from emorec.features.base import FeatureSet, Speech
-from emorec.features.spectrum import dct_matrix
+from emorec.features.fourier import power_spectra
+from emorec.features.spectrum import dct_matrix, window
 from emorec.stored import stored
 
 FRAME_SECONDS = 0.064
@@ -35,9 +36,6 @@ def voice_print(speech: Speech) -> np.ndarray:
 
 
 def _mean_log_spectrum(speech: Speech) -> np.ndarray:
-    import scipy.fft
-
     length = round(FRAME_SECONDS * speech.rate)
-    frames = np.lib.stride_tricks.sliding_window_view(speech.samples, length)[:: length // 2]
-    spectra = scipy.fft.rfft(frames * np.blackman(length).astype(np.float32))
-    return np.log(np.abs(spectra) ** 2 + 1e-9).mean(axis=0)
+    power = power_spectra(speech.samples, length // 2, window("blackman", length))
+    return np.log(power + 1e-9).mean(axis=0)

@@ -13,13 +13,14 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from emorec.features.fourier import power_spectra
 from emorec.jit import kernel
 
 RATE = 16000
 HOP = 512
 CONTEXT = 64
 WINDOW = 256
-TAPER = (WINDOW**0.5 * np.hanning(WINDOW + 1)[:-1]).astype(np.float32)
+TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 STRIDES = (1, 2, 2, 1)
 FRAMES_AT_ONCE = 256
 HEADER_BYTES = 106
@@ -46,8 +47,9 @@ def speech_probabilities(samples: np.ndarray) -> np.ndarray:
 def _magnitudes(frames: np.ndarray) -> np.ndarray:
     """(frames, 4, 129) magnitudes. The network's first layer is a Fourier transform with a Hann window."""
     reflected = np.hstack([frames, frames[:, -2 : -2 - CONTEXT : -1]])
-    windows = sliding_window_view(reflected, WINDOW, axis=1)[:, :: WINDOW // 2]
-    return np.abs(np.fft.rfft(windows * TAPER, norm="ortho"))
+    # With the frames end to end, every fifth window straddles two of them.
+    power = power_spectra(np.append(reflected, TAPER[: WINDOW // 2]), WINDOW // 2, TAPER)
+    return np.sqrt(power.reshape(len(frames), 5, -1)[:, :4])
 
 
 def _convolved(x: np.ndarray, matrix: np.ndarray, bias: np.ndarray, stride: int) -> np.ndarray:

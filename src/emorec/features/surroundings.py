@@ -20,7 +20,7 @@ LINE_RATE = 8000
 
 def room(speech: Speech, rng: np.random.Generator) -> np.ndarray:
     """Convolves with the direct sound and a tail of decaying noise, whose treble dies sooner."""
-    from scipy.signal import fftconvolve
+    import scipy.fft  # Not scipy.signal, which takes most of a second to import.
 
     rt60 = rng.uniform(*RT60_SECONDS)
     seconds = np.arange(round(rt60 * speech.rate)) / speech.rate
@@ -30,7 +30,10 @@ def room(speech: Speech, rng: np.random.Generator) -> np.ndarray:
     response = (bass * decay + (white - bass) * decay ** rng.uniform(1, 2)) * (seconds > 0.003)
     response *= 10 ** (-rng.uniform(*DIRECT_TO_REVERBERANT_DB) / 20) / np.linalg.norm(response)
     response[0] = 1
-    return fftconvolve(speech.samples, response.astype(np.float32))
+    length = len(speech.samples) + len(response) - 1
+    size = scipy.fft.next_fast_len(length, real=True)
+    spectra = (scipy.fft.rfft(x, size) for x in (speech.samples, response.astype(np.float32)))
+    return scipy.fft.irfft(np.multiply(*spectra), size)[:length]
 
 
 def codec(speech: Speech, rng: np.random.Generator) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from emorec.features import grid, spectrum
 from emorec.features.base import Speech
+from emorec.features.fourier import Bank, band_energies, fft_size
 from emorec.features.pitch import track_pitch
 
 VOWEL_BAND_HERTZ = (300, 2500)  # The first two formants, without the murmur of nasals and voiced stops.
@@ -46,15 +47,15 @@ def find_syllables(speech: Speech) -> list[Syllable]:
 
 def _vowel_energy(speech: Speech) -> np.ndarray:
     length, hop = grid.frame_shape(speech.rate)
-    band = _vowel_band(speech.rate, spectrum.fft_size(length))
-    power, _ = spectrum.band_energies(speech.samples, hop, spectrum.window("hann", length), 0.0, band)
+    band = _vowel_band(speech.rate, fft_size(length))
+    power, _ = band_energies(speech.samples, hop, spectrum.window("hann", length), 0.0, band)
     return 10 * np.log10(power[:, 0] + 1e-9)
 
 
 @functools.cache
-def _vowel_band(rate: int, size: int) -> np.ndarray:
+def _vowel_band(rate: int, size: int) -> Bank:
     hertz = np.arange(size // 2)[:, None] * rate / size
-    return ((hertz >= VOWEL_BAND_HERTZ[0]) & (hertz < VOWEL_BAND_HERTZ[1])).astype(np.float32)
+    return Bank.of((hertz >= VOWEL_BAND_HERTZ[0]) & (hertz < VOWEL_BAND_HERTZ[1]))
 
 
 def _peaks(levels: list[float]) -> list[int]:

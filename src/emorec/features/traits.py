@@ -3,7 +3,8 @@
 import numpy as np
 
 from emorec.features.activity import BLOCKS_PER_SECOND, active_blocks, block_power
-from emorec.features.spectrum import fft_size, window
+from emorec.features.fourier import fft_size, power_spectra
+from emorec.features.spectrum import window
 
 BAND_RANGE_DB = 65.0
 MAX_FRAMES = 100
@@ -18,7 +19,6 @@ def level(mono: np.ndarray, rate: int) -> float:
 def bandwidth(mono: np.ndarray, rate: int) -> float:
     """The highest frequency with any sound to speak of."""
     length = fft_size(rate // 64)
-    frames = mono[: len(mono) // length * length].reshape(-1, length) / np.abs(mono).max()
-    chosen = frames[:: 1 + len(frames) // MAX_FRAMES]
-    power = (np.abs(np.fft.rfft(chosen * window("hann", length), norm="ortho")) ** 2).sum(axis=0)
+    hop = length * (1 + len(mono) // length // MAX_FRAMES)
+    power = power_spectra(mono / np.abs(mono).max(), hop, window("hann", length)).sum(axis=0)
     return float(np.flatnonzero(power >= power.max() * 10 ** (-BAND_RANGE_DB / 10))[-1] * rate / length)

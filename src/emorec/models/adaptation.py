@@ -6,7 +6,9 @@ A class model is an `offset`: (K, D) shifts of the UBM's means, in units of its 
 import numpy as np
 
 from emorec.jit import kernel
-from emorec.models.gmm import Gmm, clip_sums, component_blocks
+from emorec.models.gmm import Gmm, clip_sums
+
+BLOCK_FRAMES = 512  # A block's likelihoods stay in the L2 cache.
 
 
 def whitened(ubm: Gmm, counts: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -21,12 +23,12 @@ def map_offsets(counts: np.ndarray, whitened_first: np.ndarray, relevance_factor
 
 def supervectors(ubm: Gmm, frames: np.ndarray, lengths: np.ndarray, relevance_factor: float) -> np.ndarray:
     """(clips, K * D + K) float32: each clip's MAP offsets, then the roots of its components' shares."""
-    sums, dimension = clip_sums(ubm, frames, lengths)[0], len(ubm.centre)
-    counts, first = sums[..., 2 * dimension], sums[..., :dimension].astype(np.float32)
+    sums = clip_sums(ubm, frames, lengths, order=1)[0]
+    counts = sums[..., 0]
     # As `whitened` would give, without leaving the centred frames or single precision.
-    first -= counts[..., None].astype(np.float32) * (ubm.means - ubm.centre).astype(np.float32)
+    first = sums[..., 1:] - counts[..., None] * (ubm.means - ubm.centre).astype(np.float32)
     first *= (ubm.variances**-0.5).astype(np.float32)
-    offsets = map_offsets(counts.astype(np.float32), first, relevance_factor)
+    offsets = map_offsets(counts, first, relevance_factor)
     shares = np.where(lengths[:, None], counts / np.maximum(lengths, 1)[:, None], ubm.weights)
     return np.hstack([offsets.reshape(len(lengths), -1), np.sqrt(shares)], dtype=np.float32)
 
@@ -38,14 +40,16 @@ def top_log_likelihoods(ubm: Gmm, offsets: np.ndarray, frames: np.ndarray, top: 
     slopes = (offsets / deviations).astype(np.float32)
     intercepts = -(offsets * ((ubm.means - ubm.centre) / deviations + offsets / 2)).sum(axis=2)
     totals = np.zeros(len(offsets))
-    for _, powers, joint in component_blocks(ubm, frames):
-        _add_top(powers, joint, slopes, intercepts, min(top, len(ubm.weights)), totals)
+    for start in range(0, len(frames), BLOCK_FRAMES):
+        x = ubm.checked(frames[start : start + BLOCK_FRAMES]) - ubm.centre
+        joint = np.hstack([np.ones_like(x[:, :1]), x, x * x]) @ ubm.projection[: len(ubm.weights)].T
+        _add_top(x, joint, slopes, intercepts, min(top, len(ubm.weights)), totals)
     return totals / len(frames)
 
 
 @kernel
 def _add_top(
-    powers: np.ndarray,
+    frames: np.ndarray,
     joint: np.ndarray,
     slopes: np.ndarray,
     intercepts: np.ndarray,
@@ -55,7 +59,7 @@ def _add_top(
     best = np.zeros(top, np.int64)
     values = np.empty(top, np.float32)
     terms = np.empty(top)
-    for t in range(len(powers)):
+    for t in range(len(frames)):
         values[:] = -np.inf
         for k in range(joint.shape[1]):
             if joint[t, k] > values[top - 1]:
@@ -69,7 +73,7 @@ def _add_top(
             for i in range(top):
                 product = np.float32(0)
                 for d in range(slopes.shape[2]):
-                    product += slopes[m, best[i], d] * powers[t, d]
+                    product += slopes[m, best[i], d] * frames[t, d]
                 terms[i] = values[i] + product + intercepts[m, best[i]]
                 peak = max(peak, terms[i])
             total = np.float32(0)

@@ -1,17 +1,16 @@
 """Diagonal Gaussian mixtures: likelihoods, EM statistics, re-estimation and splitting."""
 
 import functools
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from emorec.errors import EmorecError
-from emorec.jit import kernel
-from emorec.models.posteriors import add_weighted, sparse_posteriors
+from emorec.models.posteriors import expectation
+from emorec.simd import ROWS, rounded_up
 from emorec.stored import stored
 
-BLOCK_FRAMES = 512  # A block stays in the L2 cache, and its float32 sums stay precise.
-VECTOR_FLOATS = 16
+BLOCK_FRAMES = 8192  # A block's float32 sums stay precise.
 VARIANCE_FLOOR = 0.01  # Of the data's own variance.
 MIN_COUNT = 1e-3
 MIN_FRAMES_PER_COMPONENT = 20
@@ -35,14 +34,22 @@ class Gmm:
 
     @functools.cached_property
     def projection(self) -> np.ndarray:
-        """(width, K): a centred [x, x², 1] times this is log w_k N(x | k). Zeros pad it to whole vectors."""
-        means = self.means - self.centre
+        """(K, 2D + 1): this times a centred [1, x, x²] is log w_k N(x | k). Impossible components pad K."""
+        (size, dimension), means = self.means.shape, self.means - self.centre
         normaliser = (np.log(2 * np.pi * self.variances) + means**2 / self.variances).sum(axis=1)
         constant = np.log(self.weights) - normaliser / 2
-        rows = np.vstack([(means / self.variances).T, -0.5 / self.variances.T, constant])
-        projection = np.zeros((len(rows) + -len(rows) % VECTOR_FLOATS, len(constant)), np.float32)
-        projection[: len(rows)] = rows
+        projection = np.zeros((rounded_up(size, ROWS), 2 * dimension + 1), np.float32)
+        projection[:size] = np.hstack([constant[:, None], means / self.variances, -0.5 / self.variances])
+        projection[size:, 0] = -np.inf
         return projection
+
+    def checked(self, frames: np.ndarray) -> np.ndarray:
+        """As contiguous float32."""
+        if len(frames) and frames.shape[1] != len(self.centre):
+            raise EmorecError(
+                f"the frames have {frames.shape[1]} dimensions, and the GMM has {len(self.centre)}"
+            )
+        return np.ascontiguousarray(frames, np.float32)
 
 
 @stored
@@ -66,69 +73,49 @@ class GmmStats:
         )
 
 
-def component_blocks(gmm: Gmm, frames: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-    """For each block of frames: its place, its (n, width) powers and its (n, K) joint log-likelihoods.
-
-    The arrays are reused for the next block.
-    """
-    width, components = gmm.projection.shape
-    size = min(len(frames), BLOCK_FRAMES)
-    powers, joint = np.zeros((size, width), np.float32), np.empty((size, components), np.float32)
-    for start in range(0, len(frames), BLOCK_FRAMES):
-        block = np.ascontiguousarray(frames[start : start + size], np.float32)
-        if block.shape[1] != len(gmm.centre):
-            raise EmorecError(
-                f"the frames have {block.shape[1]} dimensions, and the GMM has {len(gmm.centre)}"
-            )
-        n = len(block)
-        _fill_powers(block, gmm.centre, powers)
-        yield slice(start, start + n), powers[:n], np.matmul(powers[:n], gmm.projection, out=joint[:n])
-
-
 def log_likelihoods(gmm: Gmm, frames: np.ndarray) -> np.ndarray:
     """(T,) log p(frame)."""
-    result = np.empty(len(frames))
-    for place, _, joint in component_blocks(gmm, frames):
-        result[place] = sparse_posteriors(joint).log_likelihoods
-    return result
+    return _expectation(gmm, frames, [len(frames)], None, 0)[0]
 
 
 def accumulate(gmm: Gmm, frames: np.ndarray, weights: np.ndarray | None = None) -> GmmStats:
     """The E step over (T, D) frames, each with an optional weight. Memory does not grow with T."""
-    sums, likelihoods = clip_sums(gmm, frames, np.array([len(frames)]), weights)
-    return GmmStats(*uncentred(sums[0], gmm.centre), float(likelihoods[0]))
+    total, likelihood = np.zeros((len(gmm.weights), gmm.projection.shape[1])), 0.0
+    for start in range(0, len(frames), BLOCK_FRAMES):
+        block = frames[start : start + BLOCK_FRAMES]
+        own = None if weights is None else weights[start : start + BLOCK_FRAMES]
+        likelihoods, sums = _expectation(gmm, block, [len(block)], own, total.shape[1])
+        total += sums[0]
+        likelihood += likelihoods.sum() if own is None else own @ likelihoods
+    return GmmStats(*uncentred(total, gmm.centre), float(likelihood))
 
 
 def clip_sums(
-    gmm: Gmm, frames: np.ndarray, lengths: np.ndarray, weights: np.ndarray | None = None
+    gmm: Gmm, frames: np.ndarray, lengths: np.ndarray, order: int = 2
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For clips that lie end to end: (clips, K, width) sums of posterior * powers, and log-likelihoods."""
-    sums, likelihoods = np.zeros((len(lengths), *gmm.projection.shape[::-1])), np.zeros(len(lengths))
-    ends, scratch = np.cumsum(lengths, dtype=np.int64), np.zeros(sums.shape[1:], np.float32)
-    for place, powers, joint in component_blocks(gmm, frames):
-        weight = np.ones(len(joint)) if weights is None else np.ascontiguousarray(weights[place], np.float64)
-        add_weighted(
-            *sparse_posteriors(joint), weight, powers, ends - place.start, scratch, sums, likelihoods
-        )
-    return sums, likelihoods
+    """For clips that lie end to end: float32 sums of posterior * centred powers, and log-likelihoods.
+
+    The sums are (clips, K, 1 + order * D).
+    """
+    ends = np.cumsum(lengths)
+    likelihoods, sums = _expectation(gmm, frames, ends, None, 1 + order * len(gmm.centre))
+    return sums, np.bincount(np.repeat(np.arange(len(ends)), lengths), likelihoods, len(ends))
+
+
+def _expectation(
+    gmm: Gmm, frames: np.ndarray, ends: Any, weights: np.ndarray | None, columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    likelihoods, sums = expectation(
+        gmm.projection, gmm.centre, gmm.checked(frames), np.asarray(ends, np.intp), weights, columns
+    )
+    return likelihoods.astype(np.float64), sums[:, : len(gmm.weights)]
 
 
 def uncentred(sums: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The counts, and the first- and second-order sums of the frames as they were given."""
-    dimension = len(centre)
-    counts, centred = sums[..., 2 * dimension].copy(), sums[..., :dimension]
+    counts, centred = sums[..., 0].astype(np.float64), sums[..., 1 : 1 + len(centre)]
     first = centred + counts[..., None] * centre
-    return counts, first, sums[..., dimension : 2 * dimension] + centre * (centred + first)
-
-
-@kernel
-def _fill_powers(frames: np.ndarray, centre: np.ndarray, powers: np.ndarray) -> None:
-    dimension = len(centre)
-    for t in range(len(frames)):
-        for d in range(dimension):
-            centred = frames[t, d] - centre[d]
-            powers[t, d], powers[t, np.uint64(dimension + d)] = centred, centred * centred
-        powers[t, 2 * dimension] = 1
+    return counts, first, sums[..., 1 + len(centre) :] + centre * (centred + first)
 
 
 def variance_floor(stats: GmmStats) -> np.ndarray:

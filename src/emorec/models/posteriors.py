@@ -1,113 +1,114 @@
-"""The inner loop of EM: a block's component posteriors, kept sparse.
+"""The inner loop of EM, for 16 frames at a time: likelihoods, posteriors, and sums weighted by those.
 
-Of 512 components about 20 matter to any one frame. Visiting only those costs far less than
-exponentiating them all and taking a second matrix product.
+Neighbouring frames lie near the same few components. Visiting only those costs far less than
+exponentiating them all and taking a second full matrix product.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from emorec.jit import kernel
+from emorec.simd import (
+    LANES,
+    ROWS,
+    aligned,
+    any_above,
+    exp_above,
+    load,
+    maximum,
+    products,
+    rounded_up,
+    splat,
+    store,
+    transpose,
+)
 
-PRUNE_BELOW = np.float32(12)  # A component under exp(-12) of a frame's best is left out: 6 in a million.
-MASK_BITS = 64
+PRUNE_BELOW = -12.0  # A component under exp(-12) of a frame's best is left out: 6 in a million.
 
 
-class Posteriors(NamedTuple):
-    ends: np.ndarray  # (n,) where each frame's entries end.
-    components: np.ndarray  # (entries,)
-    terms: np.ndarray  # (entries,) unnormalised posteriors.
-    totals: np.ndarray  # (n,) their sum for each frame.
-    log_likelihoods: np.ndarray  # (n,)
+def expectation(
+    projection: np.ndarray,
+    centre: np.ndarray,
+    frames: np.ndarray,
+    ends: np.ndarray,
+    weights: np.ndarray | None,
+    columns: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (T,) log-likelihoods, and (stretches, K, columns) sums of weight * posterior * powers, in float32.
 
-
-def sparse_posteriors(joint: np.ndarray) -> Posteriors:
-    """From (n, K) float32 joint log-likelihoods, whose memory it reuses."""
-    # Arrays are made and viewed here, because numba is slow to compile that.
-    ends, components = np.empty(len(joint), np.uint32), np.empty(joint.size, np.uint32)
-    (peaks, totals), packed = np.empty((2, len(joint)), np.float32), joint.reshape(-1)
-    _near_peak(joint, joint.view(np.int32), packed, ends, components, peaks, peaks.view(np.int32))
-    terms = packed[: ends[-1]]
-    np.exp(terms, out=terms)
-    _frame_sums(ends, terms, totals)
-    return Posteriors(ends, components, terms, totals, peaks + np.log(totals))
+    A frame's powers are [1, x, x²] about `centre`. `projection` is (K, 2D + 1), and K a multiple of ROWS.
+    Each stretch of the (T, D) frames stops at one of `ends`.
+    """
+    # Arrays are made here, because numba is slow to compile that.
+    (size, depth), width = projection.shape, rounded_up(columns)
+    sums, by_frame = aligned(len(ends) * size, width), np.ones((3, len(frames) + LANES), np.float32)
+    if weights is not None:
+        by_frame[0, :-LANES] = weights
+    padded = rounded_up(depth)
+    scratch = aligned(2 * padded + size + ROWS)
+    powers, turned, joint = (
+        scratch[:padded].reshape(LANES, -1),
+        scratch[padded : 2 * padded],
+        scratch[2 * padded :],
+    )
+    _expectation(
+        frames, ends, centre, projection, powers, turned, joint, np.zeros(len(joint), np.intp), by_frame, sums
+    )
+    _, peaks, totals = by_frame[:, :-LANES]
+    return peaks + np.log(totals), sums.reshape(len(ends), size, width)[..., :columns]
 
 
 @kernel
-def _near_peak(
+def _expectation(
+    frames: np.ndarray,
+    ends: np.ndarray,
+    centre: np.ndarray,
+    projection: np.ndarray,
+    powers: np.ndarray,
+    turned: np.ndarray,
     joint: np.ndarray,
-    bits: np.ndarray,
-    packed: np.ndarray,
-    ends: np.ndarray,
-    components: np.ndarray,
-    peaks: np.ndarray,
-    peak_bits: np.ndarray,
-) -> None:
-    """Packs each frame's leading values, less their peak, at the front of `joint`."""
-    (count, size), used = joint.shape, np.uint64(0)
-    for t in range(count):
-        # A maximum vectorises over integers but not over floats. This flip makes their orders agree.
-        row_bits, highest = bits[t], np.int32(-(2**31))
-        for k in range(size):
-            highest = max(highest, np.int32(row_bits[k] ^ ((row_bits[k] >> 31) & 0x7FFFFFFF)))
-        peak_bits[t] = highest ^ ((highest >> 31) & 0x7FFFFFFF)
-    for t in range(count):
-        peak = peaks[t]
-        for first in range(0, size, MASK_BITS):
-            part, mask = joint[t, first : first + MASK_BITS], np.uint64(0)
-            for k in range(len(part)):
-                mask |= np.uint64(part[k] >= peak - PRUNE_BELOW) << np.uint64(k)
-            while mask:
-                rest = mask & (mask - np.uint64(1))
-                # The exponent of a power of two is the place of its bit.
-                place = (np.float64(mask ^ rest).view(np.uint64) >> np.uint64(52)) - np.uint64(1023)
-                components[used], packed[used] = np.uint64(first) + place, part[place] - peak
-                used += np.uint64(1)
-                mask = rest
-        ends[t] = used
-
-
-@kernel
-def _frame_sums(ends: np.ndarray, terms: np.ndarray, totals: np.ndarray) -> None:
-    start = np.uint32(0)
-    for t in range(len(ends)):
-        total = np.float32(0)
-        for i in range(start, ends[t]):
-            total += terms[np.uint32(i)]
-        totals[t], start = total, ends[t]
-
-
-@kernel
-def add_weighted(
-    ends: np.ndarray,
-    components: np.ndarray,
-    terms: np.ndarray,
-    totals: np.ndarray,
-    log_likelihoods: np.ndarray,
-    weights: np.ndarray,
-    rows: np.ndarray,
-    clip_ends: np.ndarray,
-    block_sums: np.ndarray,
+    near: np.ndarray,
+    by_frame: np.ndarray,
     sums: np.ndarray,
-    likelihoods: np.ndarray,
 ) -> None:
-    """Adds weight * posterior * row to each component's `sums`, and the weighted log-likelihood, by clip."""
-    start, first = np.uint32(0), 0
-    for clip in range(len(clip_ends)):
-        last = min(clip_ends[clip], len(ends))
-        if last <= first:
-            continue
-        for t in range(first, last):
-            scale, row = np.float32(weights[t]) / totals[t], rows[t]
-            for i in range(start, ends[t]):
-                k, posterior = components[np.uint32(i)], terms[np.uint32(i)] * scale
-                for j in range(len(row)):
-                    block_sums[k, j] += posterior * row[j]
-            likelihoods[clip] += weights[t] * log_likelihoods[t]
-            start = ends[t]
-        for k in range(len(block_sums)):
-            for j in range(block_sums.shape[1]):
-                sums[clip, k, j] += block_sums[k, j]
-                block_sums[k, j] = 0
-        first = last
+    """`by_frame` holds the weights, and gets each frame's peak and its sum of exp(joint - peak)."""
+    (size, depth), dimension, t = projection.shape, len(centre), 0
+    for stretch in range(len(ends)):
+        while t < ends[stretch]:
+            count = min(ends[stretch] - t, LANES)
+            for lane in range(count):
+                powers[lane, 0] = 1
+                for d in range(dimension):
+                    x = frames[t + lane, d] - centre[d]
+                    powers[lane, np.uint64(1 + d)], powers[lane, np.uint64(1 + dimension + d)] = x, x * x
+            for column in range(0, depth, LANES):
+                transpose(powers, 0, column, turned, column, 0)
+
+            peak = splat(-np.inf)
+            for k in range(0, size, ROWS):
+                tile = products(projection, k, turned, 0, 0, depth)
+                for row in range(ROWS):
+                    store(joint, k + row, 0, tile[row])
+                    peak = maximum(tile[row], peak)
+            used = 0
+            for k in range(size):  # Packs the components that matter at the front, with no branch.
+                below = load(joint, k, 0) - peak
+                store(joint, used, 0, below)
+                near[used] = stretch * size + k
+                used += any_above(below, PRUNE_BELOW)
+            total = splat(0.0)
+            for k in range(used):
+                term = exp_above(load(joint, k, 0), PRUNE_BELOW)
+                store(joint, k, 0, term)
+                total += term
+            store(by_frame, 1, t, peak)
+            store(by_frame, 2, t, total)
+
+            scale = load(by_frame, 0, t) / total
+            for k in range(used + ROWS):
+                store(joint, k, 0, load(joint, k, 0) * scale if k < used else splat(0.0))
+            for k in range(0, used, ROWS):
+                for column in range(0, sums.shape[1], LANES):
+                    tile = products(joint, k, powers, column, 0, count)
+                    for row in range(ROWS):
+                        store(sums, near[k + row], column, load(sums, near[k + row], column) + tile[row])
+            t += count
