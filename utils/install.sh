@@ -24,5 +24,7 @@ if ! "$root/.venv/bin/python" -m pip install --prefer-binary --editable "$root${
   echo "error: the installation failed. Its log is $root/.venv/install.log" >&2
   exit 1
 fi
+# pip does this for any but an editable package. Each step starts Python anew, maybe with no right to write.
+"$root/.venv/bin/python" -m compileall -q "$root/src"
 cp "$root/pyproject.toml" "$stamp"
 cp "$root/pyproject.toml" "$root/.venv/installed-base.toml"

@@ -27,7 +27,7 @@ PASSES = 2 * EM_PASSES  # Growing by splitting takes the arithmetic of this many
 
 def mixture(frames: list[np.ndarray], size: int, passes: int = PASSES) -> GaussianMixture:
     options = {"covariance_type": "diag", "init_params": "random_from_data", "tol": 0, "max_iter": passes}
-    return GaussianMixture(size, **options).fit(np.vstack(frames))
+    return GaussianMixture(size, reg_covar=1e-3, random_state=0, **options).fit(np.vstack(frames))
 
 
 def by_class(clips: list[np.ndarray], labels: np.ndarray) -> list[list[np.ndarray]]:

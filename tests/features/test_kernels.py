@@ -17,8 +17,8 @@ def test_the_first_pool_is_a_plain_mean_over_filtered_contours():
     middles, spreads = np.array(list(kernels.USUAL.values())).T
     contours = (named_descriptors(speech, kernels.USUAL)[0] - middles) / spreads
     shaped = [correlate1d(x, shape, mode="nearest")[::3] for x in contours.T for shape in kernels._shapes().T]
-    *weights, thresholds = kernels._weights(SMALL)[0]
-    expected = np.maximum(np.transpose(shaped) @ weights + thresholds, 0).mean(axis=0)
+    chosen, gains, biases = (part[:2] for part in kernels._weights(SMALL))
+    expected = np.maximum((np.transpose(shaped)[:, chosen] * gains).sum(axis=2) + biases, 0).mean(axis=0)
     assert expected.any()
     np.testing.assert_allclose(SMALL.extract(speech)[:2] ** 2, expected, atol=1e-4)
 
@@ -33,7 +33,7 @@ def test_a_rise_differs_from_the_same_pitches_falling():
 
 def test_the_weights_on_which_stored_models_rely_stay_the_same():
     sums = [
-        np.abs(kernels._weights(read_feature_set(n))).sum(dtype=float)
+        sum(np.abs(part).sum(dtype=float) for part in kernels._weights(read_feature_set(n))[1:])
         for n in ("kernels", "prosodic_kernels")
     ]
     np.testing.assert_allclose(

@@ -40,6 +40,15 @@ def ratio(decibels: float) -> float:
     return 10 ** (decibels / 10)
 
 
+def sliding_max(rows: np.ndarray, width: int, before: int = 0, after: int = 0) -> np.ndarray:
+    """The maximum of every `width` rows in succession, with so many rows of nothing `before` and `after`."""
+    padded, span = np.full((before + len(rows) + after, *rows.shape[1:]), -np.inf, rows.dtype), 1
+    padded[before : before + len(rows)] = rows
+    while step := min(span, width - span):  # Each pass doubles the span.
+        padded, span = np.maximum(padded[:-step], padded[step:]), span + step
+    return padded
+
+
 def runs(mask: np.ndarray) -> np.ndarray:
     """(runs, 2) starts and ends of the stretches where `mask` holds."""
     closed = np.zeros(len(mask) + 2, bool)

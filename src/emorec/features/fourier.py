@@ -58,13 +58,13 @@ def _analysed(
     padded[: len(samples)], padded[len(samples) :] = samples, 0
     # Only where each frame starts: whole frames that lay end to end would be another type to compile for.
     starts = padded[: rows * hop : hop, None]
-    result, energy = np.empty((rows, columns), np.float32), np.empty((1, rows), np.float32)
+    result, energy = np.empty((rows + LANES, columns), np.float32), np.empty((1, rows), np.float32)
     scratch = aligned(2 * size + rounded_up(columns))
     _analyse(
         starts,
         taper,
         np.float32(preemphasis),
-        np.float32(centre / len(taper)),
+        np.float32(centre),
         *_twiddles(size),
         bank.weights,
         bank.spans,
@@ -90,7 +90,7 @@ def _analyse(
     frames: np.ndarray,
     taper: np.ndarray,
     preemphasis: np.float32,
-    mean_share: np.float32,
+    centre: np.float32,
     places: np.ndarray,
     twiddles: np.ndarray,
     weights: np.ndarray,
@@ -105,9 +105,9 @@ def _analyse(
         for i in range(0, length, LANES):
             transpose(frames, t, i, z, i, 0)
         total = squares = splat(0.0)
-        for i in range(length):
-            total += load(z, i, 0)
-        mean = total * splat(mean_share)
+        for i in range(length):  # From the first sample, so that a constant frame leaves exactly nothing.
+            total += load(z, i, 0) - load(z, 0, 0)
+        mean = (load(z, 0, 0) + total * splat(1 / length)) * splat(centre)
         before = load(z, 0, 0) - mean
         for i in range(length):
             now = load(z, i, 0) - mean
@@ -152,6 +152,6 @@ def _analyse(
                 tile = products(weights, ROWS * group, z[size:], 0, spans[group, 0], spans[group, 1])
                 for row in range(ROWS):
                     store(z, first + ROWS * group + row, 0, tile[row])
-        for lane in range(LANES):
-            for column in range(result.shape[1]):
-                result[t + lane, column] = z[first + column, lane]
+        # Backwards, since the last square spills over the end of each row into the next.
+        for column in range((result.shape[1] - 1) & -LANES, -1, -LANES):
+            transpose(z, first + column, 0, result, t, column)

@@ -11,6 +11,8 @@ import numpy as np
 from emorec.errors import EmorecError
 from emorec.features.base import FeatureSet, Speech
 from emorec.features.descriptors import named_descriptors
+from emorec.jit import kernel
+from emorec.simd import LANES, aligned, load, maximum, rounded_up, splat, store
 from emorec.stored import stored
 
 # The rough middle and spread of each contour in speech.
@@ -53,13 +55,16 @@ class Kernels(FeatureSet):
 
     def extract(self, speech: Speech) -> np.ndarray:
         shaped, pools = speech.shared(_shaped_contours)
-        outputs = shaped @ _weights(self)
-        np.maximum(outputs, 0, out=outputs)
-        return np.sqrt(pools[:, None] @ outputs).ravel()
+        pooled = np.empty((self.count, LANES), np.float32)
+        _pool(shaped, pools, *_weights(self), pooled)
+        return np.sqrt(pooled @ np.ones(LANES, np.float32))
 
     def column_names(self) -> list[str]:
         """Each is named after the contour that weighs most in it."""
-        leading = np.abs(_weights(self)[:, :-1]).argmax(axis=1) // len(SHAPES)
+        chosen, gains, _ = _weights(self)
+        leading = chosen[np.arange(self.count), np.abs(gains).argmax(axis=1)].reshape(len(POOLS), -1) // len(
+            SHAPES
+        )
         kind = f"kernel{len(self.contours)}"
         return [
             f"{kind}_{pool}_{list(USUAL)[contour]}_{number + 1}"
@@ -68,14 +73,38 @@ class Kernels(FeatureSet):
         ]
 
 
+@kernel
+def _pool(
+    shaped: np.ndarray,
+    pools: np.ndarray,
+    chosen: np.ndarray,
+    gains: np.ndarray,
+    biases: np.ndarray,
+    pooled: np.ndarray,
+) -> None:
+    """Each kernel's weighted sum of outputs above 0, still spread over the lanes."""
+    for k in range(len(pooled)):
+        total, pool = splat(0.0), k * len(pools) // len(pooled)
+        for step in range(0, shaped.shape[1], LANES):
+            output = splat(biases[k])
+            for i in range(chosen.shape[1]):
+                output += splat(gains[k, i]) * load(shaped, chosen[k, i], step)
+            total += maximum(output, splat(0.0)) * load(pools, pool, step)
+        store(pooled, k, 0, total)
+
+
 def _shaped_contours(speech: Speech) -> tuple[np.ndarray, np.ndarray]:
-    """(steps, contours * shapes + 1), whose last column is 1; and each pool's (pools, steps) weights."""
+    """(contours * shapes, steps), and each pool's (pools, steps) weights. Zeros pad both to whole vectors."""
     middles, spreads = np.array(list(USUAL.values()), np.float32).T
     contours = named_descriptors(speech, USUAL)[0]
     padded = np.ascontiguousarray(np.pad((contours - middles) / spreads, ((REACH, REACH), (0, 0)), "edge"))
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * REACH + 1, axis=0)[::STEP]
-    shaped = np.ones((len(windows), len(USUAL) * len(SHAPES) + 1), np.float32)
-    shaped[:, :-1] = (windows @ _shapes()).reshape(len(windows), -1)
+    shaped, weights = (
+        aligned(rows, rounded_up(len(windows))) for rows in (len(USUAL) * len(SHAPES), len(POOLS))
+    )
+    shaped[:, : len(windows)] = (
+        (np.ascontiguousarray(windows).reshape(-1, 2 * REACH + 1) @ _shapes()).reshape(len(windows), -1).T
+    )
 
     time = (np.arange(len(windows), dtype=np.float32) + 0.5) / len(windows)
     voiced = np.clip(4 * contours[::STEP, list(USUAL).index("periodicity")] - 2, 0.01, 0.99)
@@ -89,7 +118,8 @@ def _shaped_contours(speech: Speech) -> tuple[np.ndarray, np.ndarray]:
             1 - voiced,
         ]
     )
-    return shaped, pools / pools.sum(axis=1, keepdims=True)
+    weights[:, : len(windows)] = pools / pools.sum(axis=1, keepdims=True)
+    return shaped, weights
 
 
 @functools.cache
@@ -107,8 +137,8 @@ def _shapes() -> np.ndarray:
 
 
 @functools.cache
-def _weights(kernels: Kernels) -> np.ndarray:
-    """(pools, inputs, kernels in a pool). A model file holds none, so these must never change.
+def _weights(kernels: Kernels) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each kernel's inputs, their gains, and its bias. A model file holds none, so these must never change.
 
     NumPy promises the same numbers in every version for RandomState alone.
     """
@@ -116,7 +146,6 @@ def _weights(kernels: Kernels) -> np.ndarray:
     inputs = np.flatnonzero(np.repeat([name in kernels.contours for name in USUAL], len(SHAPES)))
     chosen = inputs[random.rand(kernels.count, len(inputs)).argsort(axis=1)[:, : kernels.fan_in]]
     gains = random.randn(kernels.count, kernels.fan_in)
-    weights = np.zeros((kernels.count, len(USUAL) * len(SHAPES) + 1), np.float32)
-    np.put_along_axis(weights, chosen, gains / np.linalg.norm(gains, axis=1, keepdims=True), axis=1)
-    weights[:, -1] = -kernels.threshold + THRESHOLD_SPREAD * random.randn(kernels.count)
-    return np.ascontiguousarray(weights.reshape(len(POOLS), -1, weights.shape[1]).transpose(0, 2, 1))
+    gains /= np.linalg.norm(gains, axis=1, keepdims=True)
+    biases = THRESHOLD_SPREAD * random.randn(kernels.count) - kernels.threshold
+    return chosen, gains.astype(np.float32), biases.astype(np.float32)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
+from emorec.features.activity import sliding_max
 from emorec.features.fourier import power_spectra
 from emorec.features.spectrum import window
 from emorec.jit import kernel
@@ -87,28 +88,14 @@ def _floors(levels: np.ndarray) -> np.ndarray:
     """(frames, bands) heights that a landmark must pass, to be no part of a steady noise or a tone."""
     bands = levels.reshape(len(levels), -1, BAND) @ np.full(BAND, 1 / BAND, np.float32)
     width = min(NOISE_FRAMES, len(levels))
-    noise = _spread(_running(np.minimum, bands, width), width, width - 1)
+    noise = sliding_max(-sliding_max(-bands, width), width, width - 1, width - 1)
 
     strongest = levels.argmax(axis=1)
     loudest = levels[np.arange(len(levels)), strongest]
     around = np.clip(np.arange(len(levels))[:, None] + np.arange(-2, 3), 0, len(levels) - 1)
     held = np.ptp(levels[around, strongest[:, None]], axis=1) < TONE_RIPPLE
-    tones = _spread(np.where(held, loudest, -np.inf), 2 * TONE_FRAMES + 1, TONE_FRAMES)
+    tones = sliding_max(np.where(held, loudest, -np.inf), 2 * TONE_FRAMES + 1, TONE_FRAMES, TONE_FRAMES)
     return np.maximum(noise + ABOVE_NOISE, np.maximum(loudest - BELOW_LOUDEST, tones - BELOW_TONE)[:, None])
-
-
-def _spread(rows: np.ndarray, width: int, margin: int) -> np.ndarray:
-    """The running maximum, with `margin` rows of nothing at each end."""
-    nothing = np.full((margin, *rows.shape[1:]), -np.inf, rows.dtype)
-    return _running(np.maximum, np.concatenate([nothing, rows, nothing]), width)
-
-
-def _running(extreme: np.ufunc, rows: np.ndarray, width: int) -> np.ndarray:
-    """The minimum or maximum of every `width` rows in succession. Each pass doubles the span."""
-    span = 1
-    while step := min(span, width - span):
-        rows, span = extreme(rows[:-step], rows[step:]), span + step
-    return rows
 
 
 @kernel

@@ -63,9 +63,13 @@ class Modulation(FeatureSet):
 
 
 def _summary(outputs: np.ndarray) -> np.ndarray:
-    envelopes = np.abs(outputs)
-    mean = envelopes.mean(axis=-1) + 1e-4
-    return np.stack([np.log(mean), envelopes.std(axis=-1) / mean])
+    # By products, since NumPy's `mean` and `std` are slow on short rows.
+    envelopes = np.abs(outputs).reshape(-1, outputs.shape[-1])
+    mean = envelopes @ np.full(envelopes.shape[1], 1 / envelopes.shape[1], np.float32)
+    envelopes -= mean[:, None]
+    deviation = np.sqrt(np.einsum("ij,ij->i", envelopes, envelopes) / envelopes.shape[1])
+    mean += 1e-4
+    return np.stack([np.log(mean), deviation / mean]).reshape(2, *outputs.shape[:-1])
 
 
 def _filter_places() -> Iterator[tuple[int, bool, float]]:

@@ -7,8 +7,7 @@ import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from emorec.features import activity, silero
-from emorec.features.activity import BLOCKS_PER_SECOND, ratio, runs, runs_with, widened
-from emorec.jit import kernel
+from emorec.features.activity import BLOCKS_PER_SECOND, ratio, runs, runs_with, sliding_max, widened
 
 # The network hears each stretch at one level, so that a loud sound cannot hide quiet speech.
 PEAK_RMS, LEVEL_REACH_BLOCKS, MOST_GAIN_DB = 0.15, 40, 25.0
@@ -108,7 +107,7 @@ def steadiness(samples: np.ndarray, rate: int) -> float:
 
 
 def _gains(power: np.ndarray) -> np.ndarray:
-    nearby = _sliding_max(power, LEVEL_REACH_BLOCKS, LEVEL_REACH_BLOCKS)
+    nearby = sliding_max(power, 2 * LEVEL_REACH_BLOCKS + 1, LEVEL_REACH_BLOCKS, LEVEL_REACH_BLOCKS)
     return (PEAK_RMS / np.sqrt(np.maximum(nearby, power.max() * ratio(-MOST_GAIN_DB)))).astype(np.float32)
 
 
@@ -126,19 +125,10 @@ def _probabilities(samples: np.ndarray, hop: int, speed: float) -> tuple[np.ndar
 
 
 def _plateaus(power: np.ndarray) -> np.ndarray:
-    most, least = (sign * _sliding_max(sign * power, 0, TONE_BLOCKS - 1) for sign in (1, -1))
+    most, least = (sign * sliding_max(sign * power, TONE_BLOCKS, 0, TONE_BLOCKS - 1) for sign in (1, -1))
     starts = most < least * ratio(TONE_RIPPLE_DB)
     starts[1 - TONE_BLOCKS :] = False
     return widened(starts, 0, TONE_BLOCKS - 1)
-
-
-@kernel
-def _sliding_max(values: np.ndarray, before: int, after: int) -> np.ndarray:
-    most = values.copy()
-    for t in range(len(values)):
-        for value in values[max(t - before, 0) : t + after + 1]:
-            most[t] = max(most[t], value)
-    return most
 
 
 def _sounds(heard: np.ndarray, tones: np.ndarray, power: np.ndarray, noise: float) -> Sounds:

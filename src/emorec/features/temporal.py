@@ -11,31 +11,34 @@ SDC_BLOCKS = 7
 DELTA_PREFIXES = ("", "delta_", "delta2_", "delta3_")
 
 
-@kernel
 def rasta(x: np.ndarray, pole: float) -> np.ndarray:
     """y[t] = 0.1 (2 x[t] + x[t-1] - x[t-3] - 2 x[t-4]) + pole y[t-1].
 
     The filter starts as if the first frame had always been there: a transient would swamp a short clip.
     """
-    y = np.zeros_like(x)
-    for t in range(1, len(x)):
-        now, back1, back3, back4 = x[t], x[t - 1], x[max(t - 3, 0)], x[max(t - 4, 0)]
-        for d in range(x.shape[1]):
-            y[t, d] = 0.1 * (2 * (now[d] - back4[d]) + back1[d] - back3[d]) + pole * y[t - 1, d]
-    return y
+    return _filtered(x, 0, pole)
+
+
+def delta(x: np.ndarray) -> np.ndarray:
+    """The regression slope over two frames on each side, with the end frames repeated."""
+    return _filtered(x, 2, 0.0)
+
+
+def _filtered(x: np.ndarray, lead: int, pole: float) -> np.ndarray:
+    y = np.zeros((len(x) + 1, x.shape[1]), x.dtype)
+    _slopes(np.concatenate([x[:1]] * (4 - lead) + [x] + [x[-1:]] * lead).ravel(), x.shape[1], pole, y.ravel())
+    return y[1:]
 
 
 @kernel
-def delta(x: np.ndarray) -> np.ndarray:
-    """The regression slope over two frames on each side, with the end frames repeated."""
-    y = np.empty_like(x)
-    last = len(x) - 1
-    for t in range(len(x)):
-        ahead1, ahead2 = x[min(t + 1, last)], x[min(t + 2, last)]
-        back1, back2 = x[max(t - 1, 0)], x[max(t - 2, 0)]
-        for d in range(x.shape[1]):
-            y[t, d] = (ahead1[d] - back1[d] + 2 * (ahead2[d] - back2[d])) / 10
-    return y
+def _slopes(x: np.ndarray, width: int, pole: float, y: np.ndarray) -> None:
+    """Over rows of `width` that lie end to end. RASTA is the delta filter with a pole."""
+    w = np.uint64(width)
+    for i in range(np.uint64(len(y) - width)):
+        y[i + w] = (x[i + w + w + w] - x[i + w] + 2 * (x[i + w + w + w + w] - x[i])) * 0.1
+    if pole:
+        for i in range(np.uint64(len(y) - width)):
+            y[i + w] += pole * y[i]
 
 
 def with_deltas(names: Collection[str], orders: int) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from emorec.features.activity import sliding_max
 from emorec.jit import kernel
 
 TICKS_PER_SECOND = 1000  # The lengths below count these ticks.
@@ -77,39 +78,31 @@ def _measure(samples: np.ndarray, tick: int, measures: np.ndarray) -> None:
 
 def _decays(power: np.ndarray) -> Iterator[tuple[int, int, int]]:
     """The start, peak and end of each sudden rise that dies away."""
-    faint = power.max() / 1e4
-    peak = _next_peak(power, 0, faint)
-    while peak < len(power):
-        edge = max(peak - ATTACK - RISE, 0)
-        before = _most(power, edge - HOLD, edge)
-        start, end = peak, _end_of_decay(power, peak, before)
+    # The most power in the next BRIDGE ticks, and in the next HOLD. Outside the clip it is 0.
+    lead = ATTACK + RISE + HOLD
+    levels = sliding_max(np.concatenate([np.zeros(lead), power, np.zeros(DECAYED + HOLD)]), BRIDGE)
+    held, levels = sliding_max(levels, HOLD - BRIDGE + 1), levels[lead:]
+    earlier, later, now = held[: len(power) - 1], held[-len(power) - 1 : -2], power[:-1]
+    sudden = (now >= power[1:]) & (
+        now > np.maximum(np.maximum(JUMP * earlier, DECAY * later), power.max() / 1e4)
+    )
+    resume = 0
+    for peak in np.flatnonzero(sudden).tolist():
+        top = power[peak]
+        if peak < resume or top < power[max(peak - 1, 0)] or 1.6 * top <= _most(power, peak, peak + DECAYED):
+            continue
+        edge, before = max(peak - ATTACK - RISE, 0), earlier[peak]
+        start, end = peak, _end_of_decay(levels, peak, float(top), float(before))
         while start > edge and power[start - 1] > before:
             start -= 1
         yield start, peak, end
-        peak = _next_peak(power, min(end, peak + DECAYED) + 1, faint)
+        resume = min(end, peak + DECAYED) + 1
 
 
-@kernel
-def _next_peak(power: np.ndarray, start: int, faint: float) -> int:
-    for t in range(start, len(power) - 1):
-        if (
-            power[t] > faint
-            and power[t] >= power[t + 1]
-            and power[t] >= power[max(t - 1, 0)]
-            and power[t] > JUMP * _most(power, t - ATTACK - RISE - HOLD, t - ATTACK - RISE)
-            and 1.6 * power[t] > _most(power, t, t + DECAYED)
-            and power[t] > DECAY * _most(power, t + DECAYED, t + DECAYED + HOLD)
-        ):
-            return t
-    return len(power)
-
-
-@kernel
-def _end_of_decay(power: np.ndarray, peak: int, before: float) -> int:
+def _end_of_decay(levels: np.ndarray, peak: int, top: float, before: float) -> int:
     """Where the power is back to what it was before, or where another sound has stopped its fall."""
-    end, lowest = peak, 2 * power[peak]
-    for t in range(peak, len(power) + 1):
-        level = _most(power, t, t + BRIDGE)
+    end, lowest = peak, 2 * top
+    for t, level in enumerate(levels[peak:].data, peak):
         if level <= before:
             return t
         if level < 0.8 * lowest:
@@ -119,9 +112,5 @@ def _end_of_decay(power: np.ndarray, peak: int, before: float) -> int:
     return end + 1
 
 
-@kernel
 def _most(power: np.ndarray, start: int, end: int) -> float:
-    most = 0.0
-    for value in power[max(start, 0) : max(end, 0)]:
-        most = max(most, value)
-    return most
+    return power[max(start, 0) : max(end, 0)].max(initial=0)

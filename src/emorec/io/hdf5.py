@@ -66,16 +66,15 @@ def read(path: Path) -> tuple[int, Any, dict[str, np.ndarray]]:
     def contents(name: str) -> Any:
         """A small file can claim an array of any size, or take one from another file."""
         nonlocal room
-        if (
-            (dataset := file[name]).file != file
-            or dataset.external
-            or dataset.is_virtual
-            or dataset.dtype.hasobject
-        ):
+        dataset = h5py.h5d.open(file.id, name.encode())  # h5py's own objects cost more than the reading.
+        storage, shape, dtype = dataset.get_create_plist(), dataset.shape, dataset.dtype
+        elsewhere = storage.get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL
+        if elsewhere or dataset.fileno != file.id.fileno or dtype.hasobject:
             raise ValueError(f"{name} is no plain array")
-        if (room := room - math.prod(dataset.shape) * dataset.dtype.itemsize) < 0:
+        if (room := room - math.prod(shape) * dtype.itemsize) < 0:
             raise ValueError(f"its arrays exceed its own size by more than {MAX_GROWTH_BYTES >> 20} MB")
-        return dataset[...]
+        dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array := np.empty(shape, dtype))
+        return array
 
     def read_array(node: dict[str, Any]) -> dict[str, Any]:
         if list(node) == ["array"]:

@@ -210,15 +210,16 @@ class CsvWriter:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._has_header = False
+        self._line = csv.writer(self)  # With its default line ending, it quotes either character of that.
 
     def writerow(self, cells: Iterable[object]) -> None:
         if not self._has_header:
             cells = [_after_prefix(_inert, cell) if isinstance(cell, str) else cell for cell in cells]
             self._has_header = True
-        line = io.StringIO()
-        # With its default line ending, csv quotes a cell that holds either of its two characters.
-        csv.writer(line).writerow(_inert(str(c)) if isinstance(c, str | Path) else c for c in cells)
-        self._stream.write(line.getvalue().removesuffix("\r\n") + "\n")
+        self._line.writerow([_inert(str(c)) if isinstance(c, (str, Path)) else c for c in cells])
+
+    def write(self, line: str) -> None:
+        self._stream.write(line.removesuffix("\r\n") + "\n")
 
 
 def _inert(text: str) -> str:

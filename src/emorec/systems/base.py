@@ -23,7 +23,7 @@ CLIPS_PER_BATCH = 24
 class Batch:
     """About a minute of training clips: the unit from which statistics are summed."""
 
-    frames: np.ndarray  # (T, D), the clips end to end.
+    frames: np.ndarray  # (T, D), the clips end to end, in order of their labels.
     lengths: np.ndarray  # (clips,)
     labels: np.ndarray
     speakers: np.ndarray
@@ -34,7 +34,8 @@ class Batch:
         return np.repeat(self.labels, self.lengths)
 
     def frames_of(self, label: int) -> np.ndarray:
-        return self.frames[self.frame_labels == label]
+        start, stop = self.frame_labels.searchsorted((label, label + 1))
+        return self.frames[start:stop]
 
 
 class TrainingClips:
@@ -82,9 +83,9 @@ class TrainingClips:
         rows = np.arange(len(self.labels)) if rows is None else rows
         runs = np.split(rows, range(CLIPS_PER_BATCH, len(rows), CLIPS_PER_BATCH))
         for run in runs[len(runs) * shard // shards : len(runs) * (shard + 1) // shards]:
-            clips = list(self.read(run))
-            if filled := [frames for frames in clips if len(frames)]:
-                lengths = np.array([len(frames) for frames in clips])
+            clips, order = list(self.read(run)), np.argsort(self.labels[run], kind="stable")
+            if filled := [clips[i] for i in order if len(clips[i])]:
+                lengths, run = np.array([len(clips[i]) for i in order]), run[order]
                 yield Batch(np.concatenate(filled), lengths, self.labels[run], self.speakers[run], run)
 
     def held_batches(self, rows: np.ndarray | None) -> list[Batch]:
