@@ -108,7 +108,8 @@ class _Estimator(BaseEstimator):
                     f"clip {index}: {self.model} takes a finite (frames, dimensions) array per clip"
                 )
             named = frames if hasattr(frames, "columns") else clips[index]
-            validate_data(self, named, reset=reset and index == 0, skip_check_array=True)
+            if index == 0 or named is not clips[index] or named.shape[1] != clips[0].shape[1]:  # It is slow.
+                validate_data(self, named, reset=reset and index == 0, skip_check_array=True)
         return clips
 
 

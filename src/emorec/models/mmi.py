@@ -42,13 +42,11 @@ def accumulate_mmi(
     per_frame = (lengths > 0) / np.maximum(lengths, 1)
     log_posteriors = log_softmax(np.array([own for _, own in by_class]).T * scale * per_frame[:, None])
     shares = np.stack([np.eye(len(gmms))[labels], np.exp(log_posteriors)]) * (weights * per_frame)[:, None]
-    numerator, denominator = (
-        tuple(
-            GmmStats(*uncentred(np.tensordot(own, sums, 1), gmm.centre), own @ likelihoods)
-            for own, gmm, (sums, likelihoods) in zip(side.T, gmms, by_class)
-        )
-        for side in shares
-    )
+    sides = []
+    for own, gmm, (sums, likelihoods) in zip(shares.transpose(2, 0, 1), gmms, by_class):
+        totals = (own.astype(np.float32) @ sums.transpose(1, 0, 2)).transpose(1, 0, 2)
+        sides.append(map(GmmStats, *uncentred(totals, gmm.centre), own @ likelihoods))
+    numerator, denominator = zip(*sides)
     objective = (weights * (lengths > 0)) @ log_posteriors[np.arange(len(labels)), labels]
     return MmiStats(numerator, denominator, float(objective))
 

@@ -104,7 +104,7 @@ def _expectation(
             store(by_frame, 2, t, total)
 
             scale = load(by_frame, 0, t) / total
-            for k in range(used + ROWS):
+            for k in range(used + ROWS if sums.size else 0):
                 store(joint, k, 0, load(joint, k, 0) * scale if k < used else splat(0.0))
             for k in range(0, used, ROWS):
                 for column in range(0, sums.shape[1], LANES):

@@ -16,12 +16,12 @@ from emorec.errors import EmorecError
 from emorec.systems.targets import Target
 
 MOST = {"components": 16384, "states": 64, "rank": 1000, "passes": 1000, "iterations": 1000}  # Of options.
-CLIPS_PER_BATCH = 24
+CLIPS_PER_BATCH = 64
 
 
 @dataclass(frozen=True)
 class Batch:
-    """About a minute of training clips: the unit from which statistics are summed."""
+    """A few minutes of training clips: the unit from which statistics are summed."""
 
     frames: np.ndarray  # (T, D), the clips end to end, in order of their labels.
     lengths: np.ndarray  # (clips,)
