@@ -49,7 +49,9 @@ exec 9>>"$work/exp/.lock"
 recipe=$(cd -- "$recipe" && pwd -P)
 # Such as conf/default.toml, data/all, exp/feats/all and exp/default.
 paths=$(python "$root/utils/open_work.py" 9 $$ "$work" "$experiment" "$recipe/conf" "$data")
-trap 'rm -f -- "$work/exp/.owner"' EXIT  # It stands in for the lock where there is no flock.
+# shellcheck source=utils/warm_python.sh
+. "$root/utils/warm_python.sh"
+trap 'end_warm_python || true; rm -f -- "$work/exp/.owner"' EXIT  # That file is the lock where there is no flock.
 { read -r conf; read -r data; read -r feats; read -r exp; } <<<"$paths"
 
 jobs=("--nj=$nj" "--cmd=${cmd:-$train_cmd}" "--shards=$shards" "--submit-from=$work")
@@ -71,10 +73,10 @@ reading+=("${columns[@]/#/--column=}")
 
 wanted() { [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] && echo "== Stage $1: $2"; }
 run() {
-  local script=$recipe/local/${1##*/}
-  [ -f "$script" ] || script=$root/$1
+  local script=$recipe/local/${1##*/} python=python
+  [ -f "$script" ] || script=$root/$1 python=warm_python
   printf '%q ' python "$script" "${@:2}" && echo
-  python "$script" "${@:2}"
+  "$python" "$script" "${@:2}"
 }
 retire() { python "$root/utils/retire_results.py" "$exp"; exit 1; }
 
