@@ -48,11 +48,12 @@ TOKENS = [
 REGION = {"from_name": "label", "type": "labels", "value": {"start": 0.1, "end": 0.6, "labels": ["sad"]}}
 CHOICE = {"from_name": "emotion", "type": "choices", "value": {"choices": ["sad"]}}
 KALDI = {
-    "wav.scp": "a a.wav\nb b.wav\n",
+    "wav.scp": "a a.wav\nb wav.ark:2\n",
     "segments": "u1 a 0.1 0.6 0\nu2 b 0.0 -1 0\n",
     "utt2spk": "u1 s1\nu2 s2\n",
     "utt2emo": "u1 sad\nu2 angry\n",
     "spk2gender": "s1 m\ns2 f\n",
+    "utt2channel": "u1 1\nu2 1\n",
 }
 
 
@@ -117,7 +118,9 @@ BINARIES = {
     "short.sph": audio,
 }
 READERS = {name: reader for name, (reader, _) in TEXTS.items()} | BINARIES
-READERS |= {f"kaldi/{name}": lambda path: read_corpus(path.parent) for name in KALDI}
+READERS |= {
+    f"kaldi/{name}": lambda path: [read_audio(u.source) for u in read_corpus(path.parent)] for name in KALDI
+}
 
 
 @pytest.fixture
@@ -126,6 +129,7 @@ def folder(rows, tmp_path, monkeypatch):
     (tmp_path / "kaldi").mkdir()
     for name, row in zip("ab", rows):
         shutil.copy(row["file"], tmp_path / f"{name}.wav")
+    (tmp_path / "wav.ark").write_bytes(b"b " + (tmp_path / "b.wav").read_bytes())
     for name, (_, text) in TEXTS.items():
         (tmp_path / name).write_text(text)
     for name, text in KALDI.items():
@@ -156,13 +160,11 @@ def damaged(content, rng):
     return content
 
 
-@pytest.mark.parametrize("name", READERS)
-def test_damaged_files(name, folder):
-    path, rng, refused = folder / name, random.Random(name), 0
-    content = path.read_bytes()
+def refusals(name, path, copies):
     assert READERS[name](path) is not None
-    for _ in range(COPIES):
-        path.write_bytes(copy := damaged(content, rng))
+    refused = 0
+    for copy in copies:
+        path.write_bytes(copy)
         try:
             READERS[name](path)
         except (EmorecError, OSError):  # Commands print both as one line.
@@ -170,7 +172,23 @@ def test_damaged_files(name, folder):
         except Exception as error:
             error.add_note(f"The file held {copy[:400]!r}")
             raise
-    assert refused
+    return refused
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_damaged_files(name, folder):
+    content, rng = (folder / name).read_bytes(), random.Random(name)
+    assert refusals(name, folder / name, (damaged(content, rng) for _ in range(COPIES)))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", READERS)
+def test_each_token_in_place_of_each_word(name, folder):
+    content = (folder / name).read_bytes()
+    spans = [word.span() for word in re.finditer(rb"[\w.]+", content)]
+    assert refusals(
+        name, folder / name, (content[:a] + token + content[b:] for a, b in spans for token in TOKENS)
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from emorec.errors import EmorecError
 from emorec.io.audio import Source, header_seconds
-from emorec.io.corpus.channels import SIDES, read_channels
+from emorec.io.corpus.channels import NUMBER, SIDES, read_channels
 from emorec.io.corpus.ratings import majority, number, tallied
 from emorec.io.corpus.speakers import without_placeholders
 from emorec.io.corpus.splits import sides
@@ -149,7 +149,7 @@ def _channels(data: DataDir, locations: dict[str, Source], problems: Problems) -
         else:
             channels[key] = of_recording.get(data.recording(key))
     own = {key: value for key, value in data.tables.get("utt2channel", {}).items() if value != NO_VALUE}
-    if (problems.path / MARKER).exists() and all(map(str.isdecimal, own.values())):
+    if (problems.path / MARKER).exists() and all(map(NUMBER.fullmatch, own.values())):
         return channels | {key: int(value) for key, value in own.items()}
     files, lines = (
         [locations[data.recording(key)].location for key in own],
@@ -167,7 +167,7 @@ def _location(value: str) -> Source:
     if value.endswith("|"):
         return Source(value[:-1].strip(), pipe=True)
     name, colon, offset = value.rpartition(":")
-    is_in_archive = colon and offset.isdecimal() and not os.path.isfile(value)  # noqa: PTH113
+    is_in_archive = colon and offset.isdecimal() and len(offset) < 19 and not os.path.isfile(value)  # noqa: PTH113
     path = Path(name if is_in_archive else value).absolute()
     path = path.readlink() if path.parent.name == LINKS and path.is_symlink() else path
     return Source(str(path), offset=int(offset) if is_in_archive else 0)
