@@ -174,6 +174,15 @@ def test_compensation_is_equations_15_and_16():
         np.testing.assert_allclose(moved, offset + channels @ x)
 
 
+def test_not_even_the_rounding_of_a_clips_sums_depends_on_its_neighbours():
+    rng = np.random.default_rng(0)
+    gmm, lengths = random_gmm(rng, 40, 20), np.array([37, 3, 90])
+    frames = sample(gmm, lengths.sum(), rng)
+    for clip, *together in zip(np.split(frames, np.cumsum(lengths)), *clip_sums(gmm, frames, lengths)):
+        for found, alone in zip(together, clip_sums(gmm, clip, np.array([len(clip)]))):
+            np.testing.assert_array_equal(found, alone[0])
+
+
 def test_clips_end_to_end_give_the_sums_of_each_alone():
     rng = np.random.default_rng(0)
     gmm = Gmm(np.full(4, 0.25), rng.normal(size=(4, 3)), np.ones((4, 3)))

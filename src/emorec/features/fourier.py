@@ -12,8 +12,8 @@ from emorec.simd import LANES, ROWS, aligned, load, products, rounded_up, splat,
 class Bank(NamedTuple):
     """Filters as `framed_power` takes them."""
 
-    count: int
-    weights: np.ndarray  # (count rounded up to ROWS, bins)
+    bands: int
+    weights: np.ndarray  # (bands rounded up to ROWS, bins)
     spans: np.ndarray  # The first and the last-plus-one bin that each ROWS filters touch.
 
     @staticmethod
@@ -21,7 +21,7 @@ class Bank(NamedTuple):
         """From (bins, filters) weights for the bins below Nyquist."""
         weights = np.zeros((rounded_up(filters.shape[1], ROWS), len(filters)), np.float32)
         weights[: filters.shape[1]] = filters.T
-        touched = weights.reshape(-1, ROWS, len(filters)).any(axis=1)
+        touched = np.abs(weights).reshape(-1, ROWS, len(filters)).sum(axis=1) > 0
         spans = np.column_stack([touched.argmax(axis=1), len(filters) - touched[:, ::-1].argmax(axis=1)])
         return Bank(filters.shape[1], weights, spans)
 
@@ -52,8 +52,8 @@ def _analysed(
     samples: np.ndarray, hop: int, taper: np.ndarray, preemphasis: float, centre: bool, bank: Bank
 ) -> tuple[np.ndarray, np.ndarray]:
     count, size = max(0, 1 + (len(samples) - len(taper)) // hop), max(fft_size(len(taper)), LANES)
-    rows, columns = rounded_up(max(count, 1)), bank.count or size // 2 + 1
-    assert not bank.count or bank.weights.shape[1] == size // 2
+    rows, columns = rounded_up(max(count, 1)), bank.bands or size // 2 + 1
+    assert not bank.bands or bank.weights.shape[1] == size // 2
     padded = np.empty(max(rows * hop + size, len(samples)), np.float32)
     padded[: len(samples)], padded[len(samples) :] = samples, 0
     # Only where each frame starts: whole frames that lay end to end would be another type to compile for.
@@ -99,6 +99,7 @@ def _analyse(
     result: np.ndarray,
     energy: np.ndarray,
 ) -> None:
+    """`z` has rows for the samples, which become their transform, then the power, then the bands."""
     length, pairs = len(taper), len(twiddles)
     size = 2 * pairs
     for t in range(0, len(frames), LANES):
@@ -136,7 +137,7 @@ def _analyse(
                     store(z, i + reach, 0, a - real)
                     store(z, i + reach + 1, 0, b - imaginary)
             groups, reach = 2 * groups, reach >> 1
-        for k in range((pairs >> 1) + 1):
+        for k in range((pairs >> 1) + 1):  # Its bins k and -k give the real transform's k and Nyquist - k.
             i, j = 2 * places[k], 2 * places[pairs - k]
             a, b, c, d = load(z, i, 0), load(z, i + 1, 0), load(z, j, 0), load(z, j + 1, 0)
             cos, sin = splat(twiddles[k, 0]), splat(twiddles[k, 1])

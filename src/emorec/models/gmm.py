@@ -97,9 +97,16 @@ def clip_sums(
 
     The sums are (clips, K, 1 + order * D).
     """
-    ends = np.cumsum(lengths)
-    likelihoods, sums = _expectation(gmm, frames, ends, None, 1 + order * len(gmm.centre))
-    return sums, np.bincount(np.repeat(np.arange(len(ends)), lengths), likelihoods, len(ends))
+    likelihoods, sums = _expectation(gmm, frames, np.cumsum(lengths), None, 1 + order * len(gmm.centre))
+    return sums, _by_clip(likelihoods, lengths)
+
+
+def clip_log_likelihoods(gmm: Gmm, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return _by_clip(log_likelihoods(gmm, frames), lengths)
+
+
+def _by_clip(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return np.bincount(np.repeat(np.arange(len(lengths)), lengths), values, len(lengths))
 
 
 def _expectation(

@@ -45,14 +45,9 @@ def expectation(
         by_frame[0, :-LANES] = weights
     padded = rounded_up(depth)
     scratch = aligned(2 * padded + size + ROWS)
-    powers, turned, joint = (
-        scratch[:padded].reshape(LANES, -1),
-        scratch[padded : 2 * padded],
-        scratch[2 * padded :],
-    )
-    _expectation(
-        frames, ends, centre, projection, powers, turned, joint, np.zeros(len(joint), np.intp), by_frame, sums
-    )
+    powers, turned = scratch[:padded].reshape(LANES, -1), scratch[padded : 2 * padded]
+    joint, near = scratch[2 * padded :], np.zeros(size + ROWS, np.intp)
+    _expectation(frames, ends, centre, projection, powers, turned, joint, near, by_frame, sums)
     _, peaks, totals = by_frame[:, :-LANES]
     return peaks + np.log(totals), sums.reshape(len(ends), size, width)[..., :columns]
 

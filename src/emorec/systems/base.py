@@ -5,8 +5,9 @@ To add a model, write a `@stored` subclass of `Model`, whose fields are its opti
 """
 
 import functools
+import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -36,6 +37,18 @@ class Batch:
     def frames_of(self, label: int) -> np.ndarray:
         start, stop = self.frame_labels.searchsorted((label, label + 1))
         return self.frames[start:stop]
+
+
+def end_to_end(clips: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The clips' frames, and their lengths. In an archive, a clip with no frames has no columns either."""
+    return np.concatenate([x for x in clips if len(x)] or clips[:1]), np.array([len(x) for x in clips])
+
+
+def in_batches(clips: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For scoring, where a call for each clip would cost more than its arithmetic."""
+    rest = iter(clips)
+    while batch := list(itertools.islice(rest, CLIPS_PER_BATCH)):
+        yield end_to_end(batch)
 
 
 class TrainingClips:
@@ -84,9 +97,9 @@ class TrainingClips:
         runs = np.split(rows, range(CLIPS_PER_BATCH, len(rows), CLIPS_PER_BATCH))
         for run in runs[len(runs) * shard // shards : len(runs) * (shard + 1) // shards]:
             clips, order = list(self.read(run)), np.argsort(self.labels[run], kind="stable")
-            if filled := [clips[i] for i in order if len(clips[i])]:
-                lengths, run = np.array([len(clips[i]) for i in order]), run[order]
-                yield Batch(np.concatenate(filled), lengths, self.labels[run], self.speakers[run], run)
+            frames, lengths = end_to_end([clips[i] for i in order])
+            if len(frames):
+                yield Batch(frames, lengths, self.labels[run[order]], self.speakers[run[order]], run[order])
 
     def held_batches(self, rows: np.ndarray | None) -> list[Batch]:
         """All the batches, read once for all passes."""

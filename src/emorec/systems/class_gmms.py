@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from emorec.models.gmm import Gmm, log_likelihoods
+from emorec.models.gmm import Gmm, clip_log_likelihoods
 from emorec.models.mmi import MmiStats, accumulate_mmi, estimate_mmi
 from emorec.stored import stored
-from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips
+from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips, in_batches
 from emorec.systems.mixtures import EM_PASSES, ClassGmms
 from emorec.work_log import log
 
@@ -20,7 +20,12 @@ class GmmPerClass(Classifier):
 
     def score(self, inputs: Iterable[np.ndarray]) -> np.ndarray:
         """Log-likelihoods per frame. A clip with no frames gives no evidence."""
-        return np.array([[log_likelihoods(g, x).sum() / max(len(x), 1) for g in self.gmms] for x in inputs])
+        return np.hstack(
+            [
+                [clip_log_likelihoods(gmm, frames, lengths) / np.maximum(lengths, 1) for gmm in self.gmms]
+                for frames, lengths in in_batches(inputs)
+            ]
+        ).T
 
     def facts(self) -> dict[str, float]:
         return {"components": min(len(gmm.weights) for gmm in self.gmms)}

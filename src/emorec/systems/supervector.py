@@ -9,7 +9,7 @@ from emorec.models.adaptation import supervectors
 from emorec.models.gmm import Gmm
 from emorec.models.ridge import LinearScorer, train_ridge
 from emorec.stored import stored
-from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips
+from emorec.systems.base import Batch, Classifier, Model, Pass, Trainer, TrainingClips, in_batches
 from emorec.systems.mixtures import Ubm
 
 # The UBM only divides the space among kinds of sound, and a rough one does that as well.
@@ -43,8 +43,7 @@ class SupervectorRidge(Classifier):
     scorer: LinearScorer
 
     def score(self, inputs: Iterable[np.ndarray]) -> np.ndarray:
-        """Clip by clip, so that not even its rounding depends on the others."""
-        return self.scorer.score(np.vstack([self.adaptation.vectors(x, np.array([len(x)])) for x in inputs]))
+        return self.scorer.score(np.vstack([self.adaptation.vectors(*batch) for batch in in_batches(inputs)]))
 
     def facts(self) -> dict[str, float]:
         return {"components": len(self.adaptation.ubm.weights)}

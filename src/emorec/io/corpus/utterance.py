@@ -1,6 +1,7 @@
 """A labelled clip, and how its names become Kaldi keys."""
 
 import dataclasses
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -58,6 +59,7 @@ def utterance_id(speaker: str | None, name: str) -> str:
     return NO_SPEAKER + name if speaker is None else f"{escape(speaker)}-{name}"
 
 
+@functools.lru_cache(maxsize=4096)  # Each fold's lists name the same speakers and classes.
 def escape(text: str, also_kept: str = "") -> str:
     """`text` as one token: what is not a letter, digit, `_` or `.` becomes `=XX`, byte by byte.
 
