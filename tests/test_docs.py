@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from emorec.config.options import read_feature_set
+from emorec.features.encoder import Encoder
+from emorec.features.mfcc import Mfcc
 from recipes import ROOT, make_rows, run, write_table
 
 PAGES = {
@@ -74,6 +77,16 @@ def test_the_example_of_a_new_recipe_prepares_a_corpus(rows, tmp_path):
     run(sys.executable, "-c", script, tmp_path, tmp_path / "data")
     assert len((tmp_path / "data/all/utt2emo").read_text().splitlines()) == 360
     assert len(script.splitlines()) < 40
+
+
+@pytest.mark.parametrize("kind", [Mfcc, Encoder])
+def test_the_conf_files_that_stand_for_a_table_name_every_option(kind):
+    named = re.findall(r"(?m)^--([\w-]+)=", (ROOT / f"conf/{kind.name}.conf").read_text())
+    assert {name.replace("-", "_") for name in named} == {"type", *vars(kind())}
+
+
+def test_mfcc_conf_gives_the_defaults():
+    assert read_feature_set("mfcc") == Mfcc()
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Joins Kaldi data directories. The output comes first, as in Kaldi's combine_data.sh."""
+"""Joins Kaldi data directories. The output comes first, as in Kaldi's combine_data.sh.
+
+One key with two values is an error. A table that some input lacks is left out, and named, but
+utt2channel is filled in.
+"""
 
 import argparse
 from pathlib import Path

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Sorts a Kaldi data directory, keeps the utterances that all its tables share, and writes spk2utt."""
+"""Sorts a Kaldi data directory, keeps the utterances that all its tables share, and writes spk2utt.
+
+Repeated lines are dropped. Files that change are copied to .backup/, and on later runs to .backup1/ and on.
+"""
 
 import argparse
 from pathlib import Path

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Splits a Kaldi data directory into DATA_DIR/splitN/1 to N, keeping speakers whole where it can."""
+"""Splits a Kaldi data directory into DATA_DIR/splitN/1 to N, keeping speakers whole where it can.
+
+The parts are balanced by utterances. Speakers are divided only if N is greater than their number.
+"""
 
 import argparse
 from pathlib import Path

@@ -22,13 +22,22 @@ from emorec.io.console import friendly_errors
 USAGE = """usage: {runner} [options] [JOB=1:n] log/name.JOB.log command...
 
 Runs the command once per job, with the word JOB replaced by the job's number, and waits for all.
-Each argument reaches the command as it is, unless it is exactly a shell operator such as '|' or '>'.
+Without a range there is one job. A job starts in this folder, and under Slurm sources any ./path.sh.
+Each argument reaches the command as it is, unless it is exactly one of these shell operators:
+  | || && ; ( ) < > >> 2> 2>> &> 2>&1 >&2 1>&2
 
+Options may stand on either side of the range, as --name value or --name=value.
   --max-jobs-run N   how many jobs run at once
   --num-threads N    the cores that a job needs
-  --mem 4G           the memory that a job needs (Slurm only)
-  --gpu N            the GPUs that a job needs (Slurm only)
-  --config FILE      how options become sbatch flags (Slurm only; conf/slurm.conf)"""
+These are for Slurm, and run.py ignores them. slurm.py refuses any other that has no rule in slurm.conf.
+  --mem 4G           the memory that a job needs, not per core; 0 asks for nothing
+  --gpu N            the GPUs that a job needs
+  --time T, --partition P
+                     as for sbatch
+  --config FILE      how options become sbatch flags, if not conf/slurm.conf
+
+A job's log has its command, output and exit status, and under Slurm its node and job id. Ctrl-C or TERM
+stops the jobs. If Slurm has started none after 30 seconds, its reason is printed once."""
 OPERATORS = {"|", "||", "&&", ";", "(", ")", "<", ">", ">>", "2>", "2>>", "&>", "2>&1", ">&2", "1>&2"}
 TAIL_LINES = 20
 TAIL_BYTES = 8000
