@@ -9,6 +9,8 @@ import format_1
 
 ANSWERS = dict(np.load(format_1.FOLDER / "answers.npz"))
 CLIPS = format_1.probes()
+# Formants in a nearly empty band magnify rounding: the stored answers lie up to 0.04 from those of float64.
+WITH_FORMANTS = {"tl", "tl_speaker_norm", "ridge", "svm", "tuned", "stacked", "fusion"}
 KINDS = [pytest.param(name, marks=[pytest.mark.full] * (name == "encoder")) for name in format_1.MODELS]
 
 
@@ -26,7 +28,8 @@ def test_behind_the_front_end_every_system_gives_its_old_answers(kind):
     for name, logs in ours.items():
         errors = np.abs(logs - ANSWERS[f"{kind}.{name}"]).max(axis=1)
         # Another processor's rounding may tip one voicing decision.
-        assert np.sort(errors)[-2] < 0.005, name
+        assert np.sort(errors)[-2] < (0.05 if name in WITH_FORMANTS else 0.005), name
+        assert np.median(errors) < 0.005, name
         assert errors.max() < 0.2, name
 
 
