@@ -49,7 +49,8 @@ def without_jingles(prints: Sequence[np.ndarray]) -> list[np.ndarray]:
             if counts[start:stop].max() >= MANY - 1:
                 reach = ticks[start] - MARGIN_TICKS, ticks[stop - 1] + MARGIN_TICKS
                 jingle[own][slice(*np.searchsorted(ticks, reach))] = True
-    jingle = _spread(marks, owners, starts, *pairs, jingle)
+    if jingle.any():
+        jingle = _spread(marks, owners, starts, *pairs, jingle)
     for clip in np.unique(owners[jingle]):
         rest = prints[clip][~jingle[starts[clip] : starts[clip + 1]]]
         if len(rest) >= LEAST_REST:
