@@ -57,14 +57,11 @@ def test_the_lowest_versions_that_are_declared_work(clone, rows, table, tmp_path
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_every_command_works_outside_the_checkout(source, clone, rows, table, tmp_path):
     if source == "wheel":
-        python = os.environ.get("EMOREC_OTHER_PYTHON") or pytest.skip(
-            "set EMOREC_OTHER_PYTHON to another Python"
-        )
         run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
         (package,) = (tmp_path / "dist").glob("*.whl")
     else:
-        python, package = sys.executable, f"git+{clone.as_uri()}"
-    run(python, "-m", "venv", tmp_path / "env", env=PLAIN)
+        package = f"git+{clone.as_uri()}"
+    run(sys.executable, "-m", "venv", tmp_path / "env", env=PLAIN)
     run(tmp_path / "env/bin/pip", "install", "--no-compile", package, env=PLAIN)
     shutil.rmtree(clone)
 

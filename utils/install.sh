@@ -7,16 +7,20 @@ extra=${1:-}
 stamp=$root/.venv/installed-${extra:-base}.toml
 cmp -s "$root/pyproject.toml" "$stamp" && exit
 
-if [ ! -x "$root/.venv/bin/pip" ]; then
+version=$(cat "$root/.python-version")
+new_enough() { "$1" -c "import sys; sys.exit(sys.version_info < (${version/./, }))" 2>/dev/null; }
+# A .venv of an older Python, or one left half made, is made again.
+if [ ! -x "$root/.venv/bin/pip" ] || ! new_enough "$root/.venv/bin/python"; then
+  export PYENV_DIR=$root # Where pyenv looks for .python-version.
   found=
-  for python in ${PYTHON:+"$PYTHON"} python3 python3.13 python3.12 python3.11; do
-    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+  for python in ${PYTHON:+"$PYTHON"} "python$version" python3; do
+    if new_enough "$python"; then
       found=$python
       break
     fi
   done
-  [ -n "$found" ] || { echo "error: emorec needs Python 3.11 or later. Set PYTHON to its path." >&2; exit 1; }
-  "$found" -m venv "$root/.venv"
+  [ -n "$found" ] || { echo "error: emorec needs Python $version. Set PYTHON to its path." >&2; exit 1; }
+  "$found" -m venv --clear "$root/.venv"
 fi
 echo "Installing emorec into $root/.venv. This takes a minute, once." >&2
 if ! "$root/.venv/bin/python" -m pip install --prefer-binary --editable "$root${extra:+[$extra]}" >"$root/.venv/install.log" 2>&1; then

@@ -8,18 +8,17 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, dataclass_transform
 
 import numpy as np
 
 from emorec.errors import EmorecError
 
-T = TypeVar("T")
 CLASSES: dict[str, type] = {}
 
 
 @dataclass_transform(frozen_default=True)
-def stored(cls: type[T]) -> type[T]:
+def stored[T](cls: type[T]) -> type[T]:
     """Makes `cls` a frozen dataclass that can be saved, fingerprinted and sent to a job."""
     earlier = CLASSES.get(cls.__name__)
     if earlier and earlier.__module__.startswith("emorec."):  # A user's own class may be defined anew.

@@ -268,7 +268,7 @@ def test_a_kill_at_any_write_leaves_no_mixture_and_a_rerun_mends_it(
             try:
                 write_corpus(newer, data)
                 break
-            except (StopIteration, RuntimeError):
+            except StopIteration, RuntimeError:
                 pass
         if (data / "utt2spk").exists():
             assert read_corpus(data) in (clips, newer)

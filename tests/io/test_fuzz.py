@@ -167,7 +167,7 @@ def refusals(name, path, copies):
         path.write_bytes(copy)
         try:
             READERS[name](path)
-        except (EmorecError, OSError):  # Commands print both as one line.
+        except EmorecError, OSError:  # Commands print both as one line.
             refused += 1
         except Exception as error:
             error.add_note(f"The file held {copy[:400]!r}")

@@ -29,7 +29,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.features = features
         self.sample_rate = sample_rate
 
-    def fit(self, X: Any, y: Any = None) -> "FeatureExtractor":
+    def fit(self, X: Any, y: Any = None) -> FeatureExtractor:
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -127,7 +127,7 @@ class EmotionClassifier(ClassifierMixin, _Estimator):
         self.options = options
         self.calibrate = calibrate
 
-    def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> "EmotionClassifier":
+    def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> EmotionClassifier:
         y = validate_data(self, y=y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -149,7 +149,7 @@ class EmotionRegressor(MultiOutputMixin, RegressorMixin, _Estimator):
         self.model = model
         self.options = options
 
-    def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> "EmotionRegressor":
+    def fit(self, X: Any, y: Any, speakers: Sequence[Any] | None = None) -> EmotionRegressor:
         y = validate_data(self, y=y, multi_output=True, y_numeric=True)
         check_array(y, ensure_2d=False, ensure_min_samples=INNER_FOLDS, input_name="y")
         labels, self.shape_ = y.reshape(len(y), -1).astype(float), y.shape[1:]

@@ -75,14 +75,14 @@ class Experiment:
             for system in self.upstream(self.final)
         )
 
-    def finals_only(self) -> "Experiment":
+    def finals_only(self) -> Experiment:
         """Without the systems that are there only for comparison."""
         systems = tuple(self.upstream(*self.finals))
         used = {feature_set for system in systems for feature_set in system.inputs.features}
         names = tuple(pair for pair in self.feature_names if pair[1] in used)
         return dataclasses.replace(self, systems=systems, sweeps=(), feature_names=names)
 
-    def with_speaker_norm(self) -> "Experiment":
+    def with_speaker_norm(self) -> Experiment:
         """Adds a twin of the final system whose vectors are normalised by speaker."""
         twins: dict[str, System] = {}
         for system in self.upstream(self.final):

@@ -55,7 +55,7 @@ class Layout(NamedTuple):
     exp: Path
 
     @staticmethod
-    def of(work: Path, experiment: str, folders: Sequence[Path], data: str | None) -> "Layout":
+    def of(work: Path, experiment: str, folders: Sequence[Path], data: str | None) -> Layout:
         conf, table = read_toml(experiment, folders)
         own = table.get("data", "all")
         if not isinstance(data := data or own, str) or not re.fullmatch(r"[^./][^/]*", data):

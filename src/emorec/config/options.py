@@ -6,7 +6,7 @@ import math
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import emorec.recognizer.model_file  # noqa: F401 (a model is a feature set too)
 from emorec.config.files import find_conf
@@ -14,7 +14,6 @@ from emorec.errors import EmorecError
 from emorec.features.base import FeatureSet
 from emorec.systems import catalogue
 
-T = TypeVar("T")
 BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
@@ -26,7 +25,7 @@ def errors_in(place: object) -> Iterator[None]:
         raise EmorecError(f"{place}: {error}") from error
 
 
-def one_of(choices: Mapping[str, T], name: Any, what: str) -> T:
+def one_of[T](choices: Mapping[str, T], name: Any, what: str) -> T:
     if not isinstance(name, str) or name not in choices:
         raise EmorecError(f"{what} is {name!r}, and must be one of: {', '.join(sorted(choices))}")
     return choices[name]

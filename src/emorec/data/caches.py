@@ -3,9 +3,8 @@
 import functools
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _held: dict[Hashable, Any] = {}
 
 
@@ -14,13 +13,13 @@ def file_state(path: Path) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ino
 
 
-def by_file(read: Callable[[Path], T]) -> Callable[[Path], T]:
+def by_file[T](read: Callable[[Path], T]) -> Callable[[Path], T]:
     """`read`, remembered for as long as its file stays the same. Do not change what it gives."""
     remembered = functools.lru_cache(maxsize=32)(lambda path, _: read(path))
     return lambda path: remembered(path, file_state(path))
 
 
-def latest(key: Hashable, make: Callable[[], T]) -> T:
+def latest[T](key: Hashable, make: Callable[[], T]) -> T:
     """Keeps one large thing at a time, until the job ends."""
     if key not in _held:
         release()

@@ -45,7 +45,7 @@ class Dataset:
         drop_duplicates: bool,
         origin: tuple[str, str] = ("", ""),
         skipped: Sequence[str] = (),
-    ) -> "Dataset":
+    ) -> Dataset:
         problems = tuple(clip.problem for clip in inspected if clip.problem)
         if 2 * len(problems) > len(inspected):
             raise EmorecError(

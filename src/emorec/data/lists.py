@@ -65,7 +65,7 @@ def read_target(path: Path) -> Target:
 def read_labels(path: Path, target: Target) -> np.ndarray:
     try:
         return target.decode(read_list(path).labels or [""])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise EmorecError(
             f"{path}: each line needs a label, for {target.kind} {', '.join(target.names)}"
         ) from None
@@ -144,7 +144,7 @@ class ModelInput(NamedTuple):
         add("inputs", type=Path, nargs="+", metavar="INPUT", help="a feats.scp, or a system's scores as .csv")
 
     @staticmethod
-    def given_in(args: argparse.Namespace) -> "ModelInput":
+    def given_in(args: argparse.Namespace) -> ModelInput:
         return ModelInput(tuple(args.inputs), tuple(args.augmented), args.speaker_norm, args.warp_gmm)
 
     def reader(self, path: Path, target: Target) -> Callable[[np.ndarray], Any]:

@@ -19,7 +19,7 @@ class Heard:
     block_sizes: np.ndarray | None = None
 
     @staticmethod
-    def of(digests: np.ndarray, speakers: Iterable[str | None], prints: Sequence[np.ndarray]) -> "Heard":
+    def of(digests: np.ndarray, speakers: Iterable[str | None], prints: Sequence[np.ndarray]) -> Heard:
         voices = np.array(sorted({_digest(speaker) for speaker in speakers if speaker}), "S")
         return Heard(np.unique(digests), voices, *audio_hashes(without_jingles(prints)))
 

@@ -19,7 +19,7 @@ class Overlaps:
     pairs: np.ndarray  # (n, 2) clips that share a stretch.
 
     @staticmethod
-    def of(sources: Sequence[Source], digests: np.ndarray, prints: Sequence[np.ndarray]) -> "Overlaps":
+    def of(sources: Sequence[Source], digests: np.ndarray, prints: Sequence[np.ndarray]) -> Overlaps:
         """A clip with an empty digest could not be read, and shares nothing."""
         _, firsts, recordings = np.unique(digests, return_index=True, return_inverse=True)
         recordings = np.where(digests == "", len(digests) + np.arange(len(digests)), recordings)

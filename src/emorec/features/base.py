@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +16,7 @@ class Speech:
     intact: bool = False  # Whether the front end found no other sound to cut out or repair.
     _analyses: dict[Any, Any] = field(default_factory=dict, repr=False)
 
-    def shared(self, analysis: Callable[["Speech"], T]) -> T:
+    def shared[T](self, analysis: Callable[[Speech], T]) -> T:
         """`analysis(self)`, computed once however many feature sets ask. Do not change the result."""
         if analysis not in self._analyses:
             self._analyses[analysis] = analysis(self)
@@ -40,10 +38,10 @@ class FeatureSet:
         noise = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
         return [f"{self.name}_{n + 1}" for n in range(self.extract(Speech(noise, 16000)).shape[-1])]
 
-    def pinned(self) -> "FeatureSet":
+    def pinned(self) -> FeatureSet:
         """This set, with anything that could change outside the project fixed to its present state."""
         return self
 
-    def embedded(self) -> "FeatureSet":
+    def embedded(self) -> FeatureSet:
         """This set as a model file holds it."""
         return self

@@ -47,7 +47,7 @@ class Encoder(FeatureSet):
         if self.groups < 1:
             raise EmorecError(f"groups must be positive, not {self.groups}")
 
-    def pinned(self) -> "Encoder":
+    def pinned(self) -> Encoder:
         """Also downloads, so that jobs find the encoder ready."""
         with _explained(self.model):
             pretrained = locate(self.model, self.revision)

@@ -17,7 +17,7 @@ class Bank(NamedTuple):
     spans: np.ndarray  # The first and the last-plus-one bin that each ROWS filters touch.
 
     @staticmethod
-    def of(filters: np.ndarray) -> "Bank":
+    def of(filters: np.ndarray) -> Bank:
         """From (bins, filters) weights for the bins below Nyquist."""
         weights = np.zeros((rounded_up(filters.shape[1], ROWS), len(filters)), np.float32)
         weights[: filters.shape[1]] = filters.T

@@ -20,7 +20,7 @@ class Imported(FeatureSet):
     yields: Literal["frames", "vector"]  # type: ignore[misc]
 
     @staticmethod
-    def of(scp: Path) -> "Imported":
+    def of(scp: Path) -> Imported:
         arrays = list(itertools.islice(read_entries(read_scp(scp).values()), 50))
         if not arrays:
             raise EmorecError(f"{scp}: it lists no features")

@@ -3,12 +3,9 @@
 import logging
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
     """A bar on a terminal, and nothing elsewhere."""
     if not sys.stderr.isatty():
         return items

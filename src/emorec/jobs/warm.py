@@ -30,7 +30,7 @@ def main() -> None:
             runpy.run_path(sys.argv[0], run_name="__main__")
             sys.stdout.flush()
             os.write(ANSWERS, b"\n")
-    except (KeyboardInterrupt, BrokenPipeError):
+    except KeyboardInterrupt, BrokenPipeError:
         pass
     finally:
         signal.signal(signal.SIGUSR1, signal.SIG_IGN)

@@ -24,7 +24,7 @@ class Gmm:
     variances: np.ndarray  # (K, D)
 
     @staticmethod
-    def standard(dimension: int) -> "Gmm":
+    def standard(dimension: int) -> Gmm:
         return Gmm(np.ones(1), np.zeros((1, dimension)), np.ones((1, dimension)))
 
     @functools.cached_property
@@ -59,7 +59,7 @@ class GmmStats:
     second: np.ndarray  # (K, D) sums of posterior * x²
     log_likelihood: float
 
-    def __add__(self, other: "GmmStats") -> "GmmStats":
+    def __add__(self, other: GmmStats) -> GmmStats:
         return GmmStats(
             self.counts + other.counts,
             self.first + other.first,
@@ -67,7 +67,7 @@ class GmmStats:
             self.log_likelihood + other.log_likelihood,
         )
 
-    def __mul__(self, weight: float) -> "GmmStats":
+    def __mul__(self, weight: float) -> GmmStats:
         return GmmStats(
             self.counts * weight, self.first * weight, self.second * weight, self.log_likelihood * weight
         )

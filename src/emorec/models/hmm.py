@@ -26,7 +26,7 @@ class HmmStats:
     transitions: np.ndarray  # (S, 2) expected numbers of stays and of moves.
     log_likelihood: float
 
-    def __add__(self, other: "HmmStats") -> "HmmStats":
+    def __add__(self, other: HmmStats) -> HmmStats:
         return HmmStats(
             tuple(a + b for a, b in zip(self.states, other.states)),
             self.transitions + other.transitions,

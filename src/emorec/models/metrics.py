@@ -68,7 +68,7 @@ def calibration_error(posteriors: np.ndarray, labels: np.ndarray) -> float:
 def resampled_accuracies(posteriors: np.ndarray, labels: np.ndarray, speakers: np.ndarray) -> np.ndarray:
     """(RESAMPLES,) UA with speakers drawn anew. Every system gets the same draws, so differences pair."""
     speakers = np.unique(speakers, return_inverse=True)[1]
-    count = speakers.max() + 1
+    count = int(speakers.max()) + 1
     correct, total = np.zeros((2, count, posteriors.shape[1]))
     np.add.at(correct, (speakers, labels), decisions(posteriors) == labels)
     np.add.at(total, (speakers, labels), 1)

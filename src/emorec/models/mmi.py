@@ -17,7 +17,7 @@ class MmiStats:
     denominator: tuple[GmmStats, ...]
     objective: float
 
-    def __add__(self, other: "MmiStats") -> "MmiStats":
+    def __add__(self, other: MmiStats) -> MmiStats:
         return MmiStats(
             tuple(a + b for a, b in zip(self.numerator, other.numerator)),
             tuple(a + b for a, b in zip(self.denominator, other.denominator)),

@@ -24,7 +24,7 @@ def lock(descriptor: int, work: Path, process: int) -> None:
             break
         except BlockingIOError:
             time.sleep(0.1)
-        except (ImportError, OSError):  # Windows, and shared file systems that are mounted without it.
+        except ImportError, OSError:  # Windows, and shared file systems that are mounted without it.
             _own(work / "exp" / OWNER, process)
             break
     else:

@@ -129,10 +129,10 @@ class BaseModel(FeatureSet):
     def loaded(self) -> ModelFile:
         return self.held or (_read_pinned(self.model, self.digest) if self.digest else read_model(self.model))
 
-    def pinned(self) -> "BaseModel":
+    def pinned(self) -> BaseModel:
         return dataclasses.replace(self, digest=fingerprint(self.loaded))
 
-    def embedded(self) -> "BaseModel":
+    def embedded(self) -> BaseModel:
         """So that the adapted model is one file, and names no path."""
         return BaseModel(Path(self.model).name, self.digest, self.loaded)
 

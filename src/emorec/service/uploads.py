@@ -26,7 +26,7 @@ async def uploaded(request: Request, limits: Limits) -> AsyncIterator[tuple[Bina
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             try:
                 form = await MultiPartParser(request.headers, chunks, max_files=1, max_fields=0).parse()
-            except (MultiPartException, ValueError):
+            except MultiPartException, ValueError:
                 raise HTTPException(
                     422, "a form holds one file and no more. Options go in the query"
                 ) from None
@@ -42,7 +42,7 @@ async def uploaded(request: Request, limits: Limits) -> AsyncIterator[tuple[Bina
         yield file, name
 
 
-async def _body(request: Request, limits: Limits) -> AsyncGenerator[bytes, None]:
+async def _body(request: Request, limits: Limits) -> AsyncGenerator[bytes]:
     most, size, started = limits.max_megabytes * 2**20, 0, time.monotonic()
     too_large = HTTPException(413, f"too large: the limit is {limits.max_megabytes} MB")
     if int(request.headers.get("content-length", 0)) > most:

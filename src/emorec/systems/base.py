@@ -46,9 +46,7 @@ def end_to_end(clips: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 def in_batches(clips: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For scoring, where a call for each clip would cost more than its arithmetic."""
-    rest = iter(clips)
-    while batch := list(itertools.islice(rest, CLIPS_PER_BATCH)):
-        yield end_to_end(batch)
+    return map(end_to_end, itertools.batched(clips, CLIPS_PER_BATCH, strict=False))
 
 
 class TrainingClips:
@@ -133,11 +131,11 @@ class Trainer:
     stage: ClassVar[int] = 4
     regresses: ClassVar[bool] = False  # Whether it learns `clips.values`, and not `clips.labels`.
 
-    def needs(self) -> tuple["Trainer", ...]:
+    def needs(self) -> tuple[Trainer, ...]:
         """What is fitted first, in order. Each gets the results of those before it."""
         return ()
 
-    def continues(self, other: "Trainer") -> bool:
+    def continues(self, other: Trainer) -> bool:
         """Whether fitting passes through `other`'s result, which may then be given as `needed`."""
         return False
 

@@ -65,7 +65,7 @@ class MmiPass(Pass):
         weights = self.class_weights[batch.labels]
         return accumulate_mmi(self.trial, batch.frames, batch.lengths, batch.labels, weights, self.scale)
 
-    def estimate(self, stats: MmiStats) -> "MmiPass | GmmPerClass":
+    def estimate(self, stats: MmiStats) -> MmiPass | GmmPerClass:
         gmms, caution = self.trial, self.caution
         if self.best and stats.objective <= self.best[1].objective:
             log.info("a step to %.5f is dropped, and D doubled", stats.objective)

@@ -29,7 +29,7 @@ class SessionSums:
     sessions: np.ndarray  # (S,) speaker * classes + class
     sums: np.ndarray  # (S, K, 1 + D) counts, then first-order sums.
 
-    def __add__(self, other: "SessionSums") -> "SessionSums":
+    def __add__(self, other: SessionSums) -> SessionSums:
         sessions = np.union1d(self.sessions, other.sessions)
         sums = np.zeros((len(sessions), *self.sums.shape[1:]))
         for part in (self, other):

@@ -23,7 +23,7 @@ class PerModel:
 
     items: tuple[Any, ...]
 
-    def __add__(self, other: "PerModel") -> "PerModel":
+    def __add__(self, other: PerModel) -> PerModel:
         return PerModel(tuple(a + b for a, b in zip(self.items, other.items)))
 
 
@@ -70,7 +70,7 @@ class Splitting(Trainer):
     def split(self, mixtures: Mixtures, size: int) -> tuple[Any, ...]:
         return tuple(split(gmm, size, count) for gmm, count in zip(mixtures.models, mixtures.frame_counts))
 
-    def accumulate(self, state: "EmPass", batch: Batch) -> list[Any]:
+    def accumulate(self, state: EmPass, batch: Batch) -> list[Any]:
         return [accumulate(gmm, batch.frames_of(c)) for c, gmm in enumerate(state.mixtures.models)]
 
     def estimate(self, model: Any, stats: Any) -> Any:

@@ -24,7 +24,7 @@ class Vectors:
     blocks: tuple[np.ndarray, ...]
     rows: tuple[np.ndarray, ...]
 
-    def __add__(self, other: "Vectors") -> "Vectors":
+    def __add__(self, other: Vectors) -> Vectors:
         return Vectors(self.blocks + other.blocks, self.rows + other.rows)
 
 

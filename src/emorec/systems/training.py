@@ -32,7 +32,7 @@ class Trained:
     def fit(self) -> Fit:
         return Fit(self.value, self.seen, self.projection)
 
-    def estimate(self, stats: Any) -> "Trained":
+    def estimate(self, stats: Any) -> Trained:
         if stats is None:
             raise EmorecError("the features have no frame in a training list")
         return dataclasses.replace(self, value=self.value.estimate(stats))

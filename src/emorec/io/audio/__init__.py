@@ -87,7 +87,7 @@ class AudioStream:
             self.close()
             raise self._named(error) from None
 
-    def __enter__(self) -> "AudioStream":
+    def __enter__(self) -> AudioStream:
         return self
 
     def __exit__(self, *_: object) -> None:

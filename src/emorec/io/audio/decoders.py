@@ -71,7 +71,7 @@ def open_decoder(file: BinaryIO, size: int, piped: bool, bare: Bare | None = Non
         return _headerless(file, head, bare)
     try:
         return Pcm16(file, size, head)
-    except (wave.Error, EOFError, RuntimeError):
+    except wave.Error, EOFError, RuntimeError:
         import soundfile
 
     if head.startswith(b"OggS") and _ogg_has_several_ends(file, size, head):
@@ -229,7 +229,7 @@ class Ffmpeg(Decoder):
             allowed["format_whitelist"] += ",aiff,au,w64"  # In a file, libsndfile reads these.
         try:
             self.container = av.open(file, "r", container_options=allowed)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             raise AudioError(complaint) from None
         if not (tracks := [track for track in self.container.streams.audio if track.codec_context]):
             raise AudioError("it has no audio track in a known coding")

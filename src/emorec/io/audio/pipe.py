@@ -108,7 +108,7 @@ def _live_decoder(spool: BinaryIO, pipe: Pipe, bare: Bare | None) -> Decoder:
         header = None if bare and file.peek(4)[:4] != b"RIFF" else wave.Wave_read(file)
         if header and header.getsampwidth() != 2:
             raise wave.Error("not 16 bits")
-    except (wave.Error, EOFError, RuntimeError):
+    except wave.Error, EOFError, RuntimeError:
         source = Joined(spool, pipe)
         source.keeps = False
         return Ffmpeg(cast(BinaryIO, source), "not audio in a known format. Bare samples need --raw-rate")

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from emorec.errors import EmorecError
 from emorec.io.corpus import annotations
@@ -34,7 +34,7 @@ __all__ = [
 ]
 
 log = logging.getLogger(__name__)
-Corpus: TypeAlias = "Path | DataFrame"
+type Corpus = Path | DataFrame
 
 
 def path_of(corpus: Corpus) -> Path:

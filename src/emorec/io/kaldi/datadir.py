@@ -68,7 +68,7 @@ class DataDir:
     lines: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict, compare=False)  # For messages.
 
     @classmethod
-    def read(cls, path: Path, problems: Problems | None = None) -> "DataDir":
+    def read(cls, path: Path, problems: Problems | None = None) -> DataDir:
         """Reads every table, and runs nothing. Faults go to `problems` if that is given, else raise."""
         if not path.is_dir():
             raise EmorecError(f"{path}: no such folder")
@@ -105,11 +105,11 @@ class DataDir:
         keys = {"utt": utterance, "spk": self.tables["utt2spk"][utterance], "reco": self.recording(utterance)}
         return [name for name, table in self.tables.items() if keys[keyed_by(name) or "utt"] not in table]
 
-    def with_table(self, name: str, table: Mapping[str, object]) -> "DataDir":
+    def with_table(self, name: str, table: Mapping[str, object]) -> DataDir:
         """A copy with one table added or replaced. `read_scp`'s result will do for feats.scp."""
         return DataDir(self.tables | {name: {key: str(value) for key, value in table.items()}})
 
-    def subset(self, utterances: Iterable[str]) -> "DataDir":
+    def subset(self, utterances: Iterable[str]) -> DataDir:
         """Every table, cut down to `utterances` and their speakers and recordings."""
         kept = list(utterances)
         if unknown := [key for key in kept if key not in self.tables["utt2spk"]]:
@@ -124,20 +124,20 @@ class DataDir:
             self.lines,
         )
 
-    def of_speakers(self, speakers: Sequence[str]) -> "DataDir":
+    def of_speakers(self, speakers: Sequence[str]) -> DataDir:
         spk2utt = self.spk2utt
         if unknown := [speaker for speaker in speakers if speaker not in spk2utt]:
             raise EmorecError(f"{len(unknown)} of the speakers are not in utt2spk, such as {unknown[0]!r}")
         return self.subset(key for speaker in speakers for key in spk2utt[speaker])
 
-    def spread(self, count: int) -> "DataDir":
+    def spread(self, count: int) -> DataDir:
         """`count` utterances, evenly spaced, so that most speakers keep a share."""
         keys = self.utterances
         if not 1 <= count <= len(keys):
             raise EmorecError(f"cannot take {count} of {len(keys)} utterances")
         return self.subset(keys[index * len(keys) // count] for index in range(count))
 
-    def split(self, jobs: int) -> list["DataDir"]:
+    def split(self, jobs: int) -> list[DataDir]:
         """`jobs` runs of about equal length, or one per utterance if there are fewer.
 
         Speakers stay whole, unless there are more jobs than speakers.
