@@ -162,7 +162,7 @@ def test_the_page_fits_a_phone_plays_its_errors_and_keeps_text_as_text(
             page.locator("section:has-text('Confusions of the final') tr").nth(1).inner_text().split()[-3:]
         )
     precision, recall, f1, _ = precision_recall_fscore_support(
-        results.labels, results.systems[0].posteriors.argmax(axis=1)
+        results.labels, results.systems[0].posteriors.argmax(axis=1), average=None
     )
     np.testing.assert_allclose(
         np.array(shown, float), [100 * x[0] for x in (recall, precision, f1)], atol=0.06

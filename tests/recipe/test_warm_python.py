@@ -51,6 +51,22 @@ def test_a_scripts_exit_code_comes_back_and_the_next_still_runs(ending, code, tm
     assert (rows[1], rows[2][3]) == ([str(code)], "['next']")
 
 
+def test_an_interrupt_that_python_misses_comes_again(tmp_path):
+    (tmp_path / "deaf.py").write_text(
+        "import signal, time\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])\n"
+        "print(flush=True)\n"
+        "signal.sigwait([signal.SIGUSR1])\n"
+        "signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGUSR1])\n"
+        "time.sleep(60)\n"
+        "print('ran on')\n"
+    )
+    process = shell("warm_python deaf.py", tmp_path)
+    process.stdout.readline()
+    process.kill()
+    assert process.communicate() == ("", "")
+
+
 def test_a_killed_shell_interrupts_its_script(tmp_path):
     sleep = "try: print(flush=True); time.sleep(60)\nexcept KeyboardInterrupt: print('interrupted'); raise"
     process = shell(f'warm_python s.py do "{sleep}"', tmp_path)

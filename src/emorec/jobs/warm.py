@@ -6,6 +6,7 @@ import runpy
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 
 CALLS, ANSWERS = 7, 8
@@ -13,15 +14,24 @@ CALLS, ANSWERS = 7, 8
 
 def main() -> None:
     calls: queue.SimpleQueue[list[str]] = queue.SimpleQueue()
+    ending = False
 
     def listen() -> None:
         words = _words()
         for count in words:
             calls.put([word for _, word in zip(range(int(count)), words)])
-        signal.pthread_kill(main_thread, signal.SIGUSR1)
+        while not ending:  # Python misses a signal that comes just before a wait begins.
+            signal.pthread_kill(main_thread, signal.SIGUSR1)
+            time.sleep(0.1)
+
+    def interrupt(*_: object) -> None:
+        nonlocal ending
+        if not ending:
+            ending = True
+            raise KeyboardInterrupt
 
     # A shell's background process ignores Ctrl-C. So however the shell ends, a script is interrupted once.
-    signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    signal.signal(signal.SIGUSR1, interrupt)
     main_thread = threading.get_ident()
     try:
         threading.Thread(target=listen, daemon=True).start()
@@ -33,7 +43,7 @@ def main() -> None:
     except KeyboardInterrupt, BrokenPipeError:
         pass
     finally:
-        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        ending = True
 
 
 def _words() -> Iterator[str]:
