@@ -30,6 +30,7 @@ class Dataset:
     bandwidths: np.ndarray
     codings: np.ndarray
     intact: np.ndarray
+    checksums: np.ndarray
     problems: tuple[str, ...]
     notes: tuple[str, ...]
     # The audio prints are large, and few steps need them: their files, and each clip's place in those.
@@ -52,7 +53,7 @@ class Dataset:
                 f"{len(problems)} of {len(inspected)} clips cannot be used:\n{listed(problems)}"
             )
         kept, notes = _distinct(utterances, inspected) if drop_duplicates else (range(len(inspected)), [])
-        digests, rates, seconds, speech_seconds, levels, bandwidths, codings, intact, _, _ = map(
+        digests, rates, seconds, speech_seconds, levels, bandwidths, codings, intact, checksums, _, _ = map(
             np.array, zip(*(inspected[i] for i in kept))
         )
         return Dataset(
@@ -66,6 +67,7 @@ class Dataset:
             bandwidths=bandwidths,
             codings=codings.astype("S"),
             intact=intact,
+            checksums=checksums.astype("S"),
             problems=problems,
             notes=(*notes, *skipping_note(skipped)),
             print_files=tuple(print_files),

@@ -7,7 +7,7 @@ import numpy as np
 
 from emorec.data.blocks import INTACT, read_block
 from emorec.data.caches import latest
-from emorec.data.inspection import audio_digest, describe
+from emorec.data.inspection import audio_checksum, describe
 from emorec.errors import AudioError, EmorecError, NoSpeechError
 from emorec.features.augment import augmented
 from emorec.features.band import Band, working_rate
@@ -20,7 +20,7 @@ def read_speech(source: Source, band: Band, state: str = "") -> Speech:
     """With a `state`, the clip has been inspected, and must still be the same speech."""
     samples, own_rate = read_audio(source)
     try:
-        if state and not state.startswith(f"{audio_digest(samples)}@{own_rate}"):
+        if state and not state.startswith(f"{audio_checksum(samples)}@{own_rate}"):
             raise AudioError("it has changed since stage 1. Run again from there")
         try:
             return band.prepare(samples, own_rate, state.endswith(INTACT))

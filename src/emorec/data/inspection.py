@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
 
 from emorec.errors import AudioError
 from emorec.features.band import working_rate
@@ -29,12 +30,18 @@ class Inspected(NamedTuple):
     bandwidth: float = 0.0
     coding: str = ""
     intact: bool = False
+    checksum: str = ""
     problem: str = ""
     unread: bool = False  # The cause may lie outside the file, so each run tries again.
 
 
 def audio_digest(samples: np.ndarray) -> str:
     return hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()[:16]
+
+
+def audio_checksum(samples: np.ndarray) -> str:
+    """For the check at each later reading. Models store the digest, which is ten times as slow."""
+    return xxhash.xxh3_64_hexdigest(np.ascontiguousarray(samples).data)
 
 
 def describe(source: Source) -> str:
@@ -56,9 +63,8 @@ def inspect(source: Source) -> tuple[Inspected, np.ndarray, np.ndarray]:
         return Inspected(problem=f"{describe(source)}: {error}"), *nothing
     mono, lengths = to_mono(samples), (len(samples) / rate, len(speech.samples) / speech.rate)
     coding = f"{_format(source)}, {rate} Hz, {samples.shape[1]} channels"
-    found = Inspected(
-        audio_digest(samples), rate, *lengths, level(mono, rate), bandwidth(mono, rate), coding, speech.intact
-    )
+    traits = level(mono, rate), bandwidth(mono, rate), coding
+    found = Inspected(audio_digest(samples), rate, *lengths, *traits, speech.intact, audio_checksum(samples))
     return found, audio_print(mono, rate), voice_print(speech)
 
 

@@ -78,7 +78,7 @@ class Plan:
         data, usable = self.dataset, np.flatnonzero(self.dataset.usable)
         clips, states = (
             [data.utterances[i] for i in usable],
-            (f"{data.audio[i]}@{data.rates[i]}{INTACT * int(data.intact[i])}" for i in usable),
+            (f"{data.checksums[i].decode()}@{data.rates[i]}{INTACT * int(data.intact[i])}" for i in usable),
         )
         return write_blocks(self.feats / "split", clips, states, data.seconds[usable] / SECONDS_PER_BLOCK)
 

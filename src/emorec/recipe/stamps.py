@@ -8,6 +8,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from emorec.config.files import PACKAGE
 from emorec.io.atomic import write_bytes
 
@@ -86,7 +88,7 @@ def _state(files: list[Any]) -> list[list[int]]:
 
 
 def _hashed(files: list[Any]) -> str:
-    hashed = hashlib.sha256()
+    hashed = xxhash.xxh3_128()  # SHA-256 would cost more than writing the file did.
     for name in files:
         with Path(name).open("rb") as file:
             while block := file.read(1 << 20):

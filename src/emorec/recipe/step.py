@@ -83,10 +83,9 @@ def quote_log(path: Path) -> None:
 
 def run(job: Job) -> None:
     """Each item is a step with its arguments, the output last; its log; and what its stamp is to say."""
-    from threadpoolctl import threadpool_limits
-
     try:
-        with threadpool_limits(1):  # Results then do not depend on the machine's cores or on --nj.
+        # Results then do not depend on the machine's cores or on --nj.
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             for words, log_path, record in job:
                 with logged(Path(log_path), words):
                     run_step(*words)
@@ -132,3 +131,11 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
 if __name__ == "__main__":
     with friendly_errors():
         run_submitted(run_on_node)
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them is slow, and only an import adds one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
