@@ -42,27 +42,29 @@ def test_run_sh_sets_itself_up_and_runs_the_demo(clone, tmp_path):
     assert run("git", "status", "--porcelain", cwd=clone).stdout == ""
 
 
-def test_the_lowest_versions_that_are_declared_work(clone, rows, table, tmp_path):
+@pytest.fixture
+def wheel(clone, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
+    (built,) = (tmp_path / "dist").glob("*.whl")
+    return built
+
+
+def test_a_git_url_installs_the_files_of_the_wheel(clone, wheel, tmp_path):
+    def installed(package, folder):
+        run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--target", folder, package)
+        files = (path for path in (folder / "emorec").rglob("*") if path.is_file())
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+    from_git = installed(f"git+{clone.as_uri()}", tmp_path / "git")
+    assert "emorec/recipe_files/run.sh" in from_git
+    assert from_git == installed(wheel, tmp_path / "wheel")
+
+
+def test_every_command_works_outside_the_checkout_on_the_lowest_versions(clone, wheel, rows, table, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "env", env=PLAIN)
     needed = tomllib.loads((clone / "pyproject.toml").read_text())["project"]["dependencies"]
     lowest = [re.sub(">=|~=", "==", requirement) for requirement in needed]
-    run(tmp_path / "env/bin/pip", "install", "--no-compile", "--prefer-binary", clone, *lowest, env=PLAIN)
-    emorec = tmp_path / "env/bin/emorec"
-    run(emorec, "evaluate", table, "--work", tmp_path, "--nj", 2, env=PLAIN)
-    for model in (tmp_path / "exp/default/final.h5", "general"):
-        options = ["--timeline", tmp_path / "clip.png", "--format", "textgrid"]
-        assert "IntervalTier" in run(emorec, "predict", model, rows[0]["file"], *options, env=PLAIN).stdout
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_every_command_works_outside_the_checkout(source, clone, rows, table, tmp_path):
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
-        (package,) = (tmp_path / "dist").glob("*.whl")
-    else:
-        package = f"git+{clone.as_uri()}"
-    run(sys.executable, "-m", "venv", tmp_path / "env", env=PLAIN)
-    run(tmp_path / "env/bin/pip", "install", "--no-compile", package, env=PLAIN)
+    run(tmp_path / "env/bin/pip", "install", "--prefer-binary", wheel, *lowest, env=PLAIN)
     shutil.rmtree(clone)
 
     def emorec(*arguments, **environment):
@@ -73,7 +75,10 @@ def test_every_command_works_outside_the_checkout(source, clone, rows, table, tm
     emorec("train", table, "--out", "model.h5", *quick)
     labelled = emorec("predict", "model.h5", rows[0]["file"])
     assert ",ok,angry," in labelled
-    assert ",ok," in emorec("predict", "general", rows[0]["file"])
+    emorec("evaluate", table, "--work", "study", "--nj", 2)
+    for model in ("study/exp/default/final.h5", "general"):
+        options = ["--timeline", "clip.png", "--format", "textgrid"]
+        assert "IntervalTier" in emorec("predict", model, rows[0]["file"], *options)
     assert not list(tmp_path.glob("env/lib/python3.??/site-packages/torch"))
     emorec("init", "my recipe")
     run(tmp_path / "my recipe/run.sh", "--corpus", table, *quick, "--cmd", "utils/run.py", env=PLAIN)

@@ -129,7 +129,9 @@ def test_the_full_matrix_matches_scikit_learn(monkeypatch):
     scores = np.stack([gaussian_scores(rng, labels)[:, ::-1], gaussian_scores(rng, labels)], axis=1)
     flat = logistic.centred(scores).reshape(1000, -1)
     theirs = (
-        LogisticRegression(alpha=1e-6, class_weight="balanced", tol=1e-8).fit(flat, labels).predict_proba(flat)
+        LogisticRegression(alpha=1e-6, class_weight="balanced", tol=1e-8)
+        .fit(flat, labels)
+        .predict_proba(flat)
     )
     np.testing.assert_allclose(np.exp(train_fusion(scores, labels, True).score(scores)), theirs, atol=1e-3)
 
