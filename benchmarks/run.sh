@@ -19,7 +19,7 @@ environment() {
   "$folder/bin/pip" install --quiet "$@"
   touch "$folder/ready"
 }
-environment bob bob.learn.em 'scikit-learn<1.6'
+environment bob bob.learn.em 'scikit-learn<1.6' 'setuptools<81'
 environment nkululeko nkululeko torch==2.13.0 # Pinned, since its import is part of the peer's time.
 pip install --quiet opensmile
 EMOREC_KALDI_BIN=${EMOREC_KALDI_BIN:-$(bash "$root/.ci/install_kaldi.sh" "$EMOREC_PEERS/kaldi")}

@@ -1,12 +1,13 @@
 """The step that writes `rasta_dd` for ten hours, against Kaldi's programs for MFCCs, deltas and CMS."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import corpora
-from harness import COMPARISON, ROOT, command, compared, kaldi, seconds
+from harness import COMPARISON, ROOT, command, compared, kaldi, least, seconds
 
 COLUMNS = COMPARISON
 HOURS = 10
@@ -23,9 +24,13 @@ def rows(scratch: Path) -> Iterator[list[str]]:
     )
     recipe = [ROOT / "run.sh", "--corpus", table, "--work", scratch, "--experiment", experiment, "--nj", 1]
     before = command(*recipe, "--stop-stage", 2).cpu
-    ours = command(
-        ROOT / "steps/make_features.py", "--nj=1", experiment, scratch / "exp/one", scratch / "exp/feats/all"
-    )
+    feats = scratch / "exp/feats/all"
+
+    def step() -> float:
+        for made in feats.glob("*/feats.scp"):
+            shutil.rmtree(made.parent)
+        return command(ROOT / "steps/make_features.py", "--nj=1", experiment, scratch / "exp/one", feats).cpu
+
     mfcc, means, final = (f"ark:{scratch / name}.ark" for name in ("mfcc", "means", "final"))
     deltas = f"ark:{kaldi('apply-cmvn')} {means} {mfcc} ark:- |"
     programs = [
@@ -33,8 +38,8 @@ def rows(scratch: Path) -> Iterator[list[str]]:
         ["compute-cmvn-stats", mfcc, means],
         ["add-deltas", deltas, final],
     ]
-    theirs = sum(command(kaldi(name), *words).cpu for name, *words in programs)
-    yield compared(f"`rasta_dd` for {HOURS} hours, by steps/make_features.py", ours.cpu, "Kaldi", theirs)
+    ours, theirs = least(3, step, lambda: sum(command(kaldi(name), *words).cpu for name, *words in programs))
+    yield compared(f"`rasta_dd` for {HOURS} hours, by steps/make_features.py", ours, "Kaldi", theirs)
     yield [
         "Stages 1 and 2 before it: the speech detector, and the search for shared audio",
         seconds(before),

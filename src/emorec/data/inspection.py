@@ -63,8 +63,8 @@ def inspect(source: Source) -> tuple[Inspected, np.ndarray, np.ndarray]:
         return Inspected(problem=f"{describe(source)}: {error}"), *nothing
     mono, lengths = to_mono(samples), (len(samples) / rate, len(speech.samples) / speech.rate)
     coding = f"{_format(source)}, {rate} Hz, {samples.shape[1]} channels"
-    traits = level(mono, rate), bandwidth(mono, rate), coding
-    found = Inspected(audio_digest(samples), rate, *lengths, *traits, speech.intact, audio_checksum(samples))
+    measures = (*lengths, level(mono, rate), bandwidth(mono, rate))
+    found = Inspected(audio_digest(samples), rate, *measures, coding, speech.intact, audio_checksum(samples))
     return found, audio_print(mono, rate), voice_print(speech)
 
 
