@@ -1,5 +1,7 @@
 """The errors that users can mend. Commands print them without a traceback."""
 
+from pathlib import Path
+
 
 class EmorecError(Exception):
     """Bad input, options or environment. The message names the file and the cause."""
@@ -11,3 +13,14 @@ class AudioError(EmorecError):
 
 class NoSpeechError(AudioError):
     """A sound recording that holds only silence or steady noise."""
+
+
+def missing(path: Path, cause: str = "no such file") -> EmorecError:
+    """For a path that failed `is_file` or the like, which also deny whatever lies in a closed folder."""
+    try:
+        path.stat()
+    except PermissionError:
+        cause = "permission denied"
+    except OSError, ValueError:
+        pass
+    return EmorecError(f"{path}: {cause}")

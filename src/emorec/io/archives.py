@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorec.errors import EmorecError
+from emorec.errors import EmorecError, missing
 from emorec.io.atomic import atomic_path, write_text
 from emorec.io.kaldi.datadir import byte_order, is_key, read_records
 from emorec.io.problems import Problems
@@ -67,7 +67,7 @@ def write_archive(ark: Path, items: Iterable[tuple[str, np.ndarray]]) -> None:
 def read_scp(scp: Path) -> dict[str, Entry]:
     """The entries in the file's order. As in Kaldi, a relative path starts at the working directory."""
     if not scp.is_file():
-        raise EmorecError(f"{scp}: no such file")
+        raise missing(scp)
     problems = Problems(scp)
     table, lines = read_records(scp, problems)
     entries = {}
@@ -110,7 +110,7 @@ def read_ark(ark: Path) -> Iterator[tuple[str, np.ndarray]]:
 class _Archive:
     def __init__(self, path: str) -> None:
         if not Path(path).is_file():
-            raise EmorecError(f"{path}: no such archive")
+            raise missing(Path(path), "no such archive")
         self.path, self.file = path, io.FileIO(path)
         self.size = os.fstat(self.file.fileno()).st_size
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from emorec.errors import EmorecError
+from emorec.errors import EmorecError, missing
 from emorec.io.atomic import write_bytes
 from emorec.stored import fingerprint, from_tree, to_tree
 
@@ -58,7 +58,7 @@ def read(path: Path) -> tuple[int, Any, dict[str, np.ndarray]]:
     import h5py
 
     if not path.is_file():
-        raise EmorecError(f"{path}: no such file")
+        raise missing(path)
     arrays: dict[str, np.ndarray] = {}
 
     room = path.stat().st_size + MAX_GROWTH_BYTES

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from emorec.errors import EmorecError
+from emorec.errors import EmorecError, missing
 from emorec.io.corpus import Utterance
 
 
@@ -22,7 +22,7 @@ def corpus_and_data(description: str | None) -> tuple[Path, Path]:
     parser.add_argument("--allow-pipes", action="store_true", help="for later steps")
     arguments = parser.parse_args()
     if not arguments.corpus.is_dir():
-        raise EmorecError(f"{arguments.corpus}: not a folder. Give the folder of the unpacked corpus.")
+        raise missing(arguments.corpus, "not a folder. Give the folder of the unpacked corpus.")
     return arguments.corpus.resolve(), arguments.data
 
 

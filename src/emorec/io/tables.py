@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from emorec.errors import EmorecError
+from emorec.errors import EmorecError, missing
 from emorec.io.problems import Problems
 from emorec.io.records import Lines, check_cells, json_lines
 from emorec.io.text import decoded
@@ -120,7 +120,7 @@ def header_key(cell: str) -> str:
 
 def readings_of(path: Path) -> Readings:
     if not path.is_file():
-        raise EmorecError(f"{path}: {'not a file' if path.exists() else 'no such file or folder'}")
+        raise missing(path, "not a file" if path.exists() else "no such file or folder")
     _check_size(path, path.stat().st_size)
     content = path.read_bytes()
     if content.startswith(b"PK\3\4"):

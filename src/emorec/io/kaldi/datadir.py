@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from emorec.errors import EmorecError
+from emorec.errors import EmorecError, missing
 from emorec.io.atomic import write_text
 from emorec.io.problems import Problems
 
@@ -71,7 +71,7 @@ class DataDir:
     def read(cls, path: Path, problems: Problems | None = None) -> DataDir:
         """Reads every table, and runs nothing. Faults go to `problems` if that is given, else raise."""
         if not path.is_dir():
-            raise EmorecError(f"{path}: no such folder")
+            raise missing(path, "no such folder")
         report = problems or Problems(path)
         tables, lines = {}, {}
         for file in sorted(path.iterdir()):
