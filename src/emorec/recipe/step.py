@@ -116,6 +116,14 @@ def _flags(parser: argparse.ArgumentParser) -> set[str]:
     return set(re.findall(r"--[\w-]+", parser.format_usage()))
 
 
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them is slow, and only an import adds one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
     """In a step that has `options`, any other --name=value is for its model or feature set."""
     if parser.get_default("options") is None:
@@ -131,11 +139,3 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
 if __name__ == "__main__":
     with friendly_errors():
         run_submitted(run_on_node)
-
-
-@functools.lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> Any:
-    """Finding them is slow, and only an import adds one."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
