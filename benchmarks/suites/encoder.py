@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from transformers import AutoFeatureExtractor, AutoModel
+from transformers import AutoModel, Wav2Vec2FeatureExtractor
 
 import corpora
 from emorec.config.options import read_feature_set
 from emorec.features.front_end import prepare
+from emorec.features.pretrained import locate
 from harness import COMPARISON, call, compared, least
 
 COLUMNS = COMPARISON
@@ -19,7 +20,7 @@ PEER = "facebook/wav2vec2-base-960h"
 def rows(scratch: Path) -> Iterator[list[str]]:
     torch.set_num_threads(1)
     signals = [corpora.read_mono(clip[0])[0] for clip in corpora.emodb()[::45]]
-    front, model = AutoFeatureExtractor.from_pretrained(PEER), AutoModel.from_pretrained(PEER)
+    front, model = Wav2Vec2FeatureExtractor(), AutoModel.from_pretrained(locate(PEER, "").whole())
 
     @torch.inference_mode()
     def stock() -> None:

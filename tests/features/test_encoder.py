@@ -28,9 +28,8 @@ def distance(found, expected):
 def test_our_whisper_gives_the_layers_of_the_stock_model():
     transformers = pytest.importorskip("transformers", reason="needs the neural extra")
     samples = np.resize(SPEECH.samples, 30 * 16000)  # The one length that the stock model takes.
-    stock = (
-        transformers.WhisperModel.from_pretrained(TINY, revision=COMMIT).float().encoder.requires_grad_(False)
-    )
+    folder = locate(TINY, COMMIT).whole()
+    stock = transformers.WhisperModel.from_pretrained(folder).float().encoder.requires_grad_(False)
     mel = transformers.WhisperFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt")
     theirs = stock(mel.input_features, output_hidden_states=True).hidden_states
     layers = OnnxEncoder(locate(TINY, COMMIT), 3, quantised=False).layers(samples)

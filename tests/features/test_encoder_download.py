@@ -131,6 +131,26 @@ def test_only_the_blocks_in_use_are_fetched_and_only_once(hub, expected, tmp_pat
     assert dataclasses.replace(HALF, revision="").pinned() == pinned
 
 
+@pytest.mark.parametrize("shards", [1, 3])
+def test_a_whole_checkpoint_is_fetched_as_it_is_after_a_break_and_only_once(hub, shards):
+    hub.files, hub.allowance = checkpoint(shards=shards), 500_000
+    with pytest.raises(EmorecError, match="Run this again"):
+        pretrained.locate("maker/tiny", COMMIT).whole()
+    for hub.allowance in (10**9, 0):
+        forget()
+        folder = pretrained.locate("maker/tiny", COMMIT).whole()
+        assert {name: (folder / name).read_bytes() for name in hub.files} == hub.files
+    assert hub.sent < sum(map(len, hub.files.values())) + 30_000
+
+
+def test_a_shard_cannot_lie_outside_the_cache(hub, tmp_path):
+    index = json.dumps({"weight_map": {"x": "../x"}}).encode()
+    hub.files = {CONFIG: hub.files[CONFIG], SHARDS: index, "../x": hub.files[WEIGHTS]}
+    with pytest.raises(EmorecError, match="another folder"):
+        pretrained.locate("maker/tiny", COMMIT).whole()
+    assert not list(tmp_path.rglob("x*"))
+
+
 def test_a_connection_that_keeps_breaking_still_finishes(hub, expected):
     hub.burst = 20_001
     np.testing.assert_array_equal(HALF.extract(SPEECH), expected)

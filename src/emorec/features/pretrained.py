@@ -74,6 +74,25 @@ class Pretrained:
         places = {span: hub.Span(download.name, *pair) for span, pair in zip(spans, ends)}
         return lambda span: read_span(download.parent, places[span])
 
+    def whole(self) -> Path:
+        """The folder of the whole checkpoint, which is first fetched if need be."""
+        if self.folder:
+            return self.folder
+        from filelock import FileLock
+
+        write_bytes(self.cache / CONFIG, self.config_bytes)
+        sizes = {span.file: span.end for span in sorted(tensor.span for tensor in self.tensors().values())}
+        if any(Path(file).name != file for file in sizes):
+            raise EmorecError(f"{self.model}: {SHARDS} names a file in another folder")
+        with FileLock(self.cache / "lock"), self._online() as repository:
+            if WEIGHTS not in sizes:
+                write_bytes(self.cache / SHARDS, repository.read_json(SHARDS))
+            for file, size in sizes.items():
+                if not (self.cache / file).is_file():
+                    repository.download([hub.Span(file, 0, size)], partial := self.cache / f"{file}.download")
+                    partial.replace(self.cache / file)
+        return self.cache
+
     @contextlib.contextmanager
     def _online(self) -> Iterator[hub.Repository]:
         repository = hub.Repository(self.model, self.revision)

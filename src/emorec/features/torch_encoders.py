@@ -9,7 +9,7 @@ import numpy as np
 from emorec.errors import EmorecError
 from emorec.features import conformer, whisper
 from emorec.features.checkpoint import require_weights
-from emorec.features.pretrained import CONFIG, SHARDS, WEIGHTS, Pretrained
+from emorec.features.pretrained import WEIGHTS, Pretrained
 
 
 class TorchEncoder:
@@ -22,15 +22,10 @@ class TorchEncoder:
                 'run pip install ".[neural]" in a clone of emorec'
             )
         import torch
-        from huggingface_hub import snapshot_download
         from safetensors import SafetensorError
         from transformers import AutoModel
 
-        folder = pretrained.folder or snapshot_download(
-            pretrained.model,
-            revision=pretrained.revision,
-            allow_patterns=[CONFIG, SHARDS, WEIGHTS, "model-*.safetensors"],
-        )
+        folder = pretrained.whole()
         self.config = pretrained.config
         self.depth, self.device = depth, device or ("cuda" if torch.cuda.is_available() else "cpu")
         try:
