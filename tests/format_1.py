@@ -1,12 +1,13 @@
 """Makes the format 1 models of fixtures/format_1/ and their answers, all from synthetic speech.
 
-Only the first release can do that: `PYTHONPATH=<checkout of de230fc>/src python tests/format_1.py`.
+Only the first release can do that. With its checkout (de230fc) in OLD, run
+`PYTHONPATH=OLD/src:OLD/tests python -P tests/format_1.py`. It makes only what is missing.
 The fixtures stand for users' files, so never remake them to let a test pass.
 """
 
+import contextlib
 import dataclasses
 import json
-import os
 import tempfile
 from pathlib import Path
 
@@ -15,16 +16,16 @@ import scipy.signal
 import soundfile
 
 import emorec
-from emorec.features import encoder
+from emorec.features import encoder, functionals
 from emorec.features.base import Speech
 from emorec.features.front_end import prepare
 from emorec.io import hdf5
-from emorec.io.audio.demo import STYLES, synthesise_clip
 from recipes import make_rows, write_table
 
 FOLDER = Path(__file__).resolve().parent / "fixtures" / "format_1"
 MODELS = {name: FOLDER / f"{name}.h5" for name in ("default", "svm", "narrow", "encoder")}
 MODELS["every"] = FOLDER.parent / "model_v1.h5"  # Every model type and feature set, and VTLN.
+WITHOUT_ROUNDING = FOLDER / "answers_without_rounding.npz"
 ENCODER = "./tiny_encoder"
 
 
@@ -78,7 +79,8 @@ def _without_path(system):
 
 
 def _make(work):
-    assert hdf5.FORMAT_VERSION == 1
+    from emorec.io.demo import STYLES, synthesise_clip
+
     encoder._has_bfloat16 = lambda device: False
     write_encoder()
     (work / "encoder.conf").write_text(f"--type=encoder\n--model={ENCODER}\n")
@@ -108,8 +110,28 @@ def _make(work):
     np.savez(FOLDER / "answers.npz", **answers)
 
 
+def _answer_without_rounding():
+    """The first release left rounding in means that are 0, and counted crossings of that."""
+    released = functionals.functionals
+
+    def without_rounding(contours):
+        summary = released(contours)
+        balanced = np.abs(contours.sum(axis=0, dtype=float)) <= 1e-6 * np.abs(contours).sum(axis=0)
+        crossings = np.diff(contours[:, balanced] > 0, axis=0).sum(axis=0)
+        summary[balanced, functionals.NAMES.index("mean")] = 0
+        summary[balanced, functionals.NAMES.index("zcr")] = crossings / len(contours)
+        return summary
+
+    functionals.functionals = without_rounding
+    answers = {kind: inner_answers(emorec.load(MODELS[kind]).model, probes()) for kind in ("svm", "every")}
+    np.savez(WITHOUT_ROUNDING, **{f"{kind}.{k}": v for kind in answers for k, v in answers[kind].items()})
+
+
 if __name__ == "__main__":
+    assert hdf5.FORMAT_VERSION == 1
     FOLDER.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as temporary:
-        os.chdir(temporary)
-        _make(Path(temporary))
+    if not (FOLDER / "answers.npz").exists():
+        with tempfile.TemporaryDirectory() as temporary, contextlib.chdir(temporary):
+            _make(Path(temporary))
+    if not WITHOUT_ROUNDING.exists():
+        _answer_without_rounding()

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from emorec.features.base import Speech
 from emorec.features.functionals import NAMES, functionals
 from emorec.features.prosody import Prosody
+from emorec.features.temporal import delta
 from emorec.features.turn_level import TurnLevel, smoothed
 from vowels import vowel
 
@@ -62,6 +63,13 @@ def test_a_flat_contour_has_no_shape(value, frames):
     summary = dict(zip(NAMES, functionals(np.full((frames, 1), value))[0]))
     assert [summary[name] for name in ("zcr", "skewness", "kurtosis", "range")] == [0, 0, 0, 0]
     assert summary["max_position"] == summary["min_position"] == summary["centroid"] == 0.5
+
+
+@given(seed=st.integers(0, 1000), frames=st.integers(3, 3000), scale=st.sampled_from([0.01, 1, 200]))
+def test_the_deltas_of_a_contour_that_ends_where_it_began_have_a_mean_of_exactly_0(seed, frames, scale):
+    voiced = scale * np.random.default_rng(seed).normal(1, 0.1, (frames, 1))
+    contour = np.pad(voiced, ((5, 5), (0, 0))).astype(np.float32)
+    assert functionals(smoothed(delta(contour)))[0, NAMES.index("mean")] == 0
 
 
 def test_no_frames_give_zeros():

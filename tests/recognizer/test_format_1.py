@@ -8,8 +8,10 @@ import emorec
 import format_1
 
 ANSWERS = dict(np.load(format_1.FOLDER / "answers.npz"))
+# The first release's own answers moved by up to 0.2 between processors, unless that rounding is taken out.
+STEADY = ANSWERS | dict(np.load(format_1.WITHOUT_ROUNDING))
 CLIPS = format_1.probes()
-# Formants in a nearly empty band magnify rounding: the stored answers lie up to 0.04 from those of float64.
+# Formants in a nearly empty band magnify rounding, which moves a clip or two by up to 0.04.
 WITH_FORMANTS = {"tl", "tl_speaker_norm", "ridge", "svm", "tuned", "stacked", "fusion"}
 KINDS = [pytest.param(name, marks=[pytest.mark.full] * (name == "encoder")) for name in format_1.MODELS]
 
@@ -26,11 +28,11 @@ def test_behind_the_front_end_every_system_gives_its_old_answers(kind):
     ours = format_1.inner_answers(emorec.load(format_1.MODELS[kind]).model, CLIPS)
     assert {f"{kind}.{name}" for name in ours} == {key for key in ANSWERS if key.startswith(f"{kind}.")}
     for name, logs in ours.items():
-        errors = np.abs(logs - ANSWERS[f"{kind}.{name}"]).max(axis=1)
+        errors = np.abs(logs - STEADY[f"{kind}.{name}"]).max(axis=1)
         # Another processor's rounding may tip one voicing decision.
         assert np.sort(errors)[-2] < (0.05 if name in WITH_FORMANTS else 0.005), name
         assert np.median(errors) < 0.005, name
-        assert errors.max() < 0.2, name
+        assert np.abs(logs - ANSWERS[f"{kind}.{name}"]).max() < 0.2, name
 
 
 def test_through_the_front_end_the_labels_stay(kind):

@@ -33,9 +33,10 @@ def test_a_version_1_file_still_gives_its_answers():
     features = [model.model.extract(speech)]
     assert list(expected) == [system.name for system in model.model.systems]
     for name, posteriors in expected.items():
-        np.testing.assert_allclose(
-            model.model.posteriors(features, name)[0], posteriors, atol=5e-3, err_msg=name
-        )
+        # On `turn_level`, these hold one processor's rounding. test_format_1.py checks them without it.
+        tolerance = 0.02 if name in ("ridge", "svm", "stacked", "fusion") else 5e-3
+        found = model.model.posteriors(features, name)[0]
+        np.testing.assert_allclose(found, posteriors, atol=tolerance, err_msg=name)
 
 
 def test_damaged_and_newer_files_get_a_clear_error(tmp_path):

@@ -58,7 +58,8 @@ def _summarise(rows: np.ndarray, sorted_rows: np.ndarray, summary: np.ndarray) -
             total += x[t]
             mass += abs(x[t])
             moment += abs(x[t]) * (t + 0.5)
-        mean = total / count
+        # The deltas of a contour that ends where it began sum to rounding, which a scaler would magnify.
+        mean = total / count if abs(total) > FLAT * mass else 0.0
         second = third = fourth = 0.0
         for t in range(count):
             deviation = x[t] - mean
